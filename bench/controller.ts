@@ -9,12 +9,12 @@ import { parse } from "yaml";
 import { CLI } from "../lab/checkout.js";
 import { freePort } from "../lab/servers/network.js";
 import { POLICY, type Policy } from "../src/controller/names.js";
-import { waitFor } from "../src/core/wait.js";
-import { Client, Connection } from "../src/kubernetes/client.js";
-import type { Kind } from "../src/kubernetes/discovery.js";
-import { CONFIG_MAP, CRD } from "../src/kubernetes/kinds.js";
-import { loadAccess } from "../src/kubernetes/kubeconfig.js";
-import { list, lookUp, pathOf } from "../src/kubernetes/objects.js";
+import { waitFor } from "../src/core/time/wait.js";
+import { Client, Connection } from "../src/kubernetes/client/client.js";
+import type { Kind } from "../src/kubernetes/client/discovery.js";
+import { CONFIG_MAP, CRD } from "../src/kubernetes/objects/kinds.js";
+import { loadAccess } from "../src/kubernetes/client/kubeconfig.js";
+import { list, getObject, pathOf } from "../src/kubernetes/objects/objects.js";
 import { startCluster } from "../test/support/servers.js";
 import { median } from "./contest.js";
 
@@ -81,7 +81,7 @@ try {
     const start = performance.now();
     await client.request({ method: "DELETE", path: pathOf({ kind: CONFIG_MAP, namespace, name: `trigger-${index}` }) });
     const look = async (): Promise<string | undefined> =>
-      (await lookUp(client, { kind: CONFIG_MAP, namespace, name: `target-${index}` }))?.name;
+      (await getObject(client, { kind: CONFIG_MAP, namespace, name: `target-${index}` }))?.name;
     if (await waitFor(look, { within: 30_000, maxPause: 10 })) throw new Error("A target is still there.");
     delays.push(Math.round(performance.now() - start));
   }

@@ -1,10 +1,10 @@
 // Usage: node scripts/run.js bench/drain.ts [OBJECTS]
 // The drain's peak memory at its worst: each object holds a finalizer, which the drain has to wait for and then strip.
 import type { DrainReport } from "../src/index.js";
-import { Client, Connection } from "../src/kubernetes/client.js";
-import { CONFIG_MAP, NAMESPACE } from "../src/kubernetes/kinds.js";
-import { loadAccess } from "../src/kubernetes/kubeconfig.js";
-import { lookUp, pathOf } from "../src/kubernetes/objects.js";
+import { Client, Connection } from "../src/kubernetes/client/client.js";
+import { CONFIG_MAP, NAMESPACE } from "../src/kubernetes/objects/kinds.js";
+import { loadAccess } from "../src/kubernetes/client/kubeconfig.js";
+import { getObject, pathOf } from "../src/kubernetes/objects/objects.js";
 import { startCluster } from "../test/support/servers.js";
 import { unwind } from "./driver.js";
 
@@ -28,7 +28,7 @@ try {
     ...["--yes", "--json", "--force", "finalizers", "--finalizer-grace", "1s"],
   ]);
   const { forced } = JSON.parse(stdout) as DrainReport;
-  if (await lookUp(client, { kind: NAMESPACE, name })) throw new Error("The namespace is still there.");
+  if (await getObject(client, { kind: NAMESPACE, name })) throw new Error("The namespace is still there.");
   console.log(`Drained ${forced.length} objects in ${Math.round(seconds)} s; peak memory ${megabytes} MB.`);
 } finally {
   await cluster.stop();

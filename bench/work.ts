@@ -2,7 +2,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import { waitFor } from "../src/core/wait.js";
+import { waitFor } from "../src/core/time/wait.js";
 import type { Copy, Replicas } from "../test/support/replicas.js";
 import type { Contender } from "./contest.js";
 import { unwind } from "./driver.js";

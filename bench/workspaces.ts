@@ -3,10 +3,10 @@
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Client, Connection } from "../src/kubernetes/client.js";
-import { NAMESPACE } from "../src/kubernetes/kinds.js";
-import { loadAccess } from "../src/kubernetes/kubeconfig.js";
-import { pathOf } from "../src/kubernetes/objects.js";
+import { Client, Connection } from "../src/kubernetes/client/client.js";
+import { NAMESPACE } from "../src/kubernetes/objects/kinds.js";
+import { loadAccess } from "../src/kubernetes/client/kubeconfig.js";
+import { pathOf } from "../src/kubernetes/objects/objects.js";
 import { cheToken, startChe } from "../test/support/che.js";
 import { shareServers, testServers } from "../test/support/servers.js";
 import { unwind } from "./driver.js";

@@ -1,4 +1,4 @@
-import { formatDuration } from "../src/core/duration.js";
+import { formatDuration } from "../src/core/time/duration.js";
 import { down, up } from "./cloud/control.js";
 import { LabError } from "./errors.js";
 import { selectedLab } from "./selection.js";

@@ -3,7 +3,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import { POLICY } from "../src/controller/names.js";
 import { deleteSchema, destroySchema, jobSchema, specSchema, statusSchema } from "../src/controller/policy.js";
-import { resourceOf } from "../src/kubernetes/discovery.js";
+import { resourceOf } from "../src/kubernetes/client/discovery.js";
 
 /** A structural schema has no `propertyNames`, and prunes unknown fields where JSON Schema would refuse them. */
 function structural(schema: z.ZodType): object {

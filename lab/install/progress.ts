@@ -1,5 +1,5 @@
 import { createLogUpdate } from "log-update";
-import { formatDuration } from "../../src/core/duration.js";
+import { formatDuration } from "../../src/core/time/duration.js";
 
 export interface Progress {
   /** Shows `title` as being installed for as long as `work` runs. */

@@ -1,21 +1,21 @@
-import { unlockDrafts } from "../core/chain.js";
-import { composePlan } from "../core/compose.js";
-import { findEdges, orderedGraph } from "../core/edges.js";
-import { reach, reversed, type Graph } from "../core/graph.js";
-import type { Member } from "../core/member.js";
-import { isGlob } from "../core/names.js";
-import type { Draft, Remarks } from "../core/plan.js";
-import { lockBlockers } from "../core/preflight.js";
-import { gather } from "../core/remarks.js";
-import type { Report } from "../core/report.js";
-import { assignStages, hookDrafts, orderTasks } from "../core/stages.js";
-import { usage } from "../core/usage.js";
-import { prepare } from "./execute.js";
-import { claimStacks, inspect } from "./inspect.js";
-import { backendsOf, locate } from "./locate.js";
-import type { DeployOptions } from "./options.js";
-import type { Planned } from "./plan-destroy.js";
-import { Run } from "./run.js";
+import { unlockDrafts } from "../core/plan/destroy-steps.js";
+import { composePlan } from "../core/plan/compose.js";
+import { findEdges, orderedGraph } from "../core/plan/edges.js";
+import { reachable, reversed, type Graph } from "../core/collections/graph.js";
+import type { InspectedStack } from "../core/state/inspected-stack.js";
+import { isGlob } from "../core/state/stack-names.js";
+import type { StepDraft, Diagnostics } from "../core/plan/plan.js";
+import { lockBlockers } from "../core/plan/state-checks.js";
+import { mergeFindings } from "../core/report/diagnostics.js";
+import type { Report } from "../core/report/report.js";
+import { assignStages, hookDrafts, orderSteps } from "../core/plan/stages.js";
+import { usageError } from "../core/usage.js";
+import { prepare } from "../run/execution.js";
+import { claimStacks, inspectStacks } from "../inspect/inspect-stacks.js";
+import { backendsOf, locateStacks } from "../inspect/locate-stacks.js";
+import type { DeployOptions } from "../config/options.js";
+import type { ExecutablePlan } from "../inspect/plan-destroy.js";
+import { Run } from "../run/run.js";
 
 /**
  * Brings an environment up in dependency order, creating the stacks that are missing.
@@ -30,17 +30,17 @@ export const deploy = (options: DeployOptions): Promise<Report> =>
     return execution.report();
   });
 
-const UP: Draft = { kind: "deploy", title: "deploy", action: { type: "deploy" } };
+const UP: StepDraft = { kind: "deploy", title: "deploy", action: { type: "deploy" } };
 
-async function planDeploy(run: Run): Promise<Planned> {
+async function planDeploy(run: Run): Promise<ExecutablePlan> {
   const { environment, options, settings } = run;
-  const located = await locate(run);
+  const located = await locateStacks(run);
   const backend = backendsOf(located);
   run.emit({ type: "start", operation: "deploy", backend });
 
   const claimed = options.dryRun ? {} : await claimStacks(run, located);
   const [members] = await Promise.all([
-    inspect(run, located, { probe: false, patient: !options.dryRun && !claimed.blockers }),
+    inspectStacks(run, located, { probe: false, patient: !options.dryRun && !claimed.blockers }),
     run.pulumi.version(run.signal),
   ]);
   const edges = findEdges(members);
@@ -53,35 +53,35 @@ async function planDeploy(run: Run): Promise<Planned> {
     const before = [...unlockDrafts(member), ...hookDrafts(config.hooks, "beforeDeploy")];
     return { id, drafts: [...before, UP, ...hookDrafts(config.hooks, "afterDeploy")] };
   });
-  const tasks = orderTasks({ operation: "deploy", graph, stages, chains, hooks: settings.hooks });
-  const remarksOf = (member?: Member): Remarks => {
-    if (!member) return gather([claimed]);
+  const tasks = orderSteps({ operation: "deploy", graph, stages, chains, hooks: settings.hooks });
+  const remarksOf = (member?: InspectedStack): Diagnostics => {
+    if (!member) return mergeFindings([claimed]);
     const findings = kept.has(member.id) ? [] : [member.findings, { blockers: lockBlockers(member, Date.now()) }];
-    return gather(findings, (word) => run.force(word, member.component));
+    return mergeFindings(findings, (word) => run.force(word, member.component));
   };
   const plan = composePlan({
     operation: "deploy",
     environment,
     backend,
-    members,
+    stacks: members,
     edges,
     stages,
     kept,
-    tasks,
-    remarksOf,
+    steps: tasks,
+    diagnosticsOf: remarksOf,
   });
-  return { plan, tasks, members };
+  return { plan, steps: tasks, stacks: members };
 }
 
 /** Why each member that isn't deployed isn't. */
-function leftOut(members: readonly Member[], graph: Graph, options: DeployOptions): Map<string, string> {
+function leftOut(members: readonly InspectedStack[], graph: Graph, options: DeployOptions): Map<string, string> {
   const { only, except, withDependents } = options;
   const named = members.filter(({ component }) => only?.includes(component)).map(({ id }) => id);
-  const chosen = new Set([...named, ...(withDependents ? reach(reversed(graph), named) : [])]);
+  const chosen = new Set([...named, ...(withDependents ? reachable(reversed(graph), named) : [])]);
   const reasons = new Map<string, string>();
   for (const { id, component, config, name } of members) {
     if (config.project !== undefined && named.includes(id)) {
-      throw usage("only", `${component} is known by its state alone`, "Give it a `dir` to deploy it.");
+      throw usageError("only", `${component} is known by its state alone`, "Give it a `dir` to deploy it.");
     }
     if (except?.includes(component)) reasons.set(id, "named by --except");
     else if (only && !chosen.has(id)) reasons.set(id, "not named by --only");

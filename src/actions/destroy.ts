@@ -1,9 +1,9 @@
-import type { Plan } from "../core/plan.js";
-import type { Report } from "../core/report.js";
-import { prepare } from "./execute.js";
-import type { DestroyOptions } from "./options.js";
-import { planDestroy } from "./plan-destroy.js";
-import { Run } from "./run.js";
+import type { Plan } from "../core/plan/plan.js";
+import type { Report } from "../core/report/report.js";
+import { prepare } from "../run/execution.js";
+import type { DestroyOptions } from "../config/options.js";
+import { planDestroy } from "../inspect/plan-destroy.js";
+import { Run } from "../run/run.js";
 
 /**
  * Tears an environment down in reverse dependency order, from its stacks' state alone. Every stack is inspected

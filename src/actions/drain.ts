@@ -1,24 +1,24 @@
 import { blockerOf, UnwindError } from "../core/errors.js";
-import { emit } from "../core/events.js";
-import type { Remarks } from "../core/plan.js";
-import type { Findings } from "../core/provider.js";
-import { gather } from "../core/remarks.js";
-import { EXIT_CODES, resultOf, type Result } from "../core/report.js";
-import { Redactor } from "../core/secrets.js";
+import { emit } from "../core/report/events.js";
+import type { Diagnostics } from "../core/plan/plan.js";
+import type { Findings } from "../core/provider/provider.js";
+import { mergeFindings } from "../core/report/diagnostics.js";
+import { EXIT_CODES, resultOf, type Result } from "../core/report/report.js";
+import { Redactor } from "../core/state/secrets.js";
 import { suggest } from "../core/text.js";
-import { Client, Connection } from "../kubernetes/client.js";
-import type { Cluster } from "../kubernetes/discovery.js";
-import { drainScope } from "../kubernetes/drain.js";
-import { isSystemNamespace, NAMESPACE, NAMESPACE_NAME } from "../kubernetes/kinds.js";
-import { loadAccess } from "../kubernetes/kubeconfig.js";
-import { deleteNamespaces } from "../kubernetes/namespaces.js";
-import { describe, lookUp, type KubeObject } from "../kubernetes/objects.js";
-import { previewDrain } from "../kubernetes/preview.js";
-import { connect } from "../kubernetes/probe.js";
-import type { DrainContext } from "../kubernetes/scope.js";
-import { cancelled, deadline } from "../core/deadline.js";
-import { usage } from "../core/usage.js";
-import { checkSpelling, limitsOf, type DestroyOptions } from "./options.js";
+import { Client, Connection } from "../kubernetes/client/client.js";
+import type { Cluster } from "../kubernetes/client/discovery.js";
+import { drainScope } from "../kubernetes/drain/drain.js";
+import { isSystemNamespace, NAMESPACE, NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
+import { loadAccess } from "../kubernetes/client/kubeconfig.js";
+import { deleteNamespaces } from "../kubernetes/drain/delete-namespaces.js";
+import { describe, getObject, type KubeObject } from "../kubernetes/objects/objects.js";
+import { previewDrain } from "../kubernetes/drain/preview.js";
+import { connect } from "../kubernetes/client/probe.js";
+import type { DrainContext } from "../kubernetes/drain/scope.js";
+import { cancelled, deadline } from "../core/time/deadline.js";
+import { usageError } from "../core/usage.js";
+import { checkSpelling, limitsOf, type DestroyOptions } from "../config/options.js";
 
 const FORCE = ["finalizers", "data"] as const;
 
@@ -34,7 +34,7 @@ export interface DrainOptions extends Pick<DestroyOptions, Shared> {
   readonly confirm?: (plan: DrainPlan) => boolean | Promise<boolean>;
 }
 
-export interface DrainPlan extends Remarks {
+export interface DrainPlan extends Diagnostics {
   readonly server: string;
   readonly context: string;
   /** What it does, in order; nothing where every namespace is absent. */
@@ -71,11 +71,10 @@ export async function drain(options: DrainOptions): Promise<DrainReport> {
   const connection = new Connection(access, conceal);
   const findings: Findings[] = [];
   const context: DrainContext = {
-    patience: resourceTimeout,
-    finalizerGrace,
+    deleteTimeoutMs: resourceTimeout,
+    finalizerGraceMs: finalizerGrace,
     forced: (word) => options.force?.some((given) => given === word) ?? false,
     report: (found) => void findings.push(found),
-    saw: () => {},
     waiting(message) {
       awaited = redact(message);
       emit(options.onEvent, access.context, { type: "waiting", message: awaited });
@@ -87,7 +86,7 @@ export async function drain(options: DrainOptions): Promise<DrainReport> {
   let present: readonly KubeObject[] | undefined;
   const planOf = (): DrainPlan => ({
     ...{ server: access.cluster.server, context: access.context, steps },
-    ...gather(findings, context.forced),
+    ...mergeFindings(findings, context.forced),
   });
 
   let used = 0;
@@ -136,19 +135,24 @@ export async function drain(options: DrainOptions): Promise<DrainReport> {
 
 function checkOptions({ namespaces, force = [] }: DrainOptions): string[] {
   if (!Array.isArray(namespaces) || namespaces.length === 0) {
-    throw usage("namespace", "it names no namespace", "Name at least one.");
+    throw usageError("namespace", "it names no namespace", "Name at least one.");
   }
   const names = [...new Set(namespaces.map((name) => String(name).trim()))];
   for (const name of names) {
     if (!NAMESPACE_NAME.test(name)) {
-      throw usage("namespace", `"${name.slice(0, 80)}" is no namespace's name`, "Use lower case, digits and dashes.");
+      throw usageError(
+        "namespace",
+        `"${name.slice(0, 80)}" is no namespace's name`,
+        "Use lower case, digits and dashes.",
+      );
     }
     if (!isSystemNamespace(name)) continue;
     const cause = "a cluster can't do without it, so it is never drained";
     throw new UnwindError({ code: "usage", object: `Namespace ${name}`, cause, next: "Name another namespace." });
   }
   const unknown = force.find((word) => !FORCE.includes(word));
-  if (unknown !== undefined) throw usage("force", `"${unknown}" is no force word of a drain`, suggest(unknown, FORCE));
+  if (unknown !== undefined)
+    throw usageError("force", `"${unknown}" is no force word of a drain`, suggest(unknown, FORCE));
   return names;
 }
 
@@ -161,7 +165,7 @@ async function look(
   names: readonly string[],
   context: DrainContext,
 ): Promise<{ present: KubeObject[]; steps: string[] }> {
-  const found = await Promise.all(names.map((name) => lookUp(cluster.client, { kind: NAMESPACE, name })));
+  const found = await Promise.all(names.map((name) => getObject(cluster.client, { kind: NAMESPACE, name })));
   const present = found.filter((it) => it !== undefined);
   if (present.length === 0) return { present, steps: [] };
   const warnings = present

@@ -1,17 +1,17 @@
 import pLimit from "p-limit";
 import { checkStackName, protectorOf, settingsOf } from "../config/environment.js";
 import { validateConfig } from "../config/validate.js";
-import { formatDuration } from "../core/duration.js";
+import { formatDuration } from "../core/time/duration.js";
 import { blockerOf, type Blocker } from "../core/errors.js";
-import { isGlob } from "../core/names.js";
-import { allBlockers, type Plan } from "../core/plan.js";
-import { EXIT_CODES, type Report, type Result } from "../core/report.js";
-import { durationOption, usage } from "../core/usage.js";
-import { prepare, type Execution } from "./execute.js";
-import { matchEnvironments, sharing } from "./fleet-names.js";
-import { checkSpelling, limitsOf, type DestroyOptions } from "./options.js";
-import { planDestroy, type Spare } from "./plan-destroy.js";
-import { newShared, Run } from "./run.js";
+import { isGlob } from "../core/state/stack-names.js";
+import { allBlockers, type Plan } from "../core/plan/plan.js";
+import { EXIT_CODES, type Report, type Result } from "../core/report/report.js";
+import { durationOption, usageError } from "../core/usage.js";
+import { prepare, type Execution } from "../run/execution.js";
+import { matchEnvironments, sharing } from "../inspect/fleet-names.js";
+import { checkSpelling, limitsOf, type DestroyOptions } from "../config/options.js";
+import { planDestroy, type Spare } from "../inspect/plan-destroy.js";
+import { newShared, Run } from "../run/run.js";
 
 export interface FleetOptions extends Omit<DestroyOptions, "stack" | "confirm" | "remote"> {
   /** Names and globs. A glob matches within one organisation, and never a protected environment. */
@@ -49,9 +49,10 @@ export async function destroyFleet(given: FleetOptions): Promise<FleetReport> {
   const config = validateConfig(options.config);
   const { concurrency } = limitsOf(options);
   const age = durationOption("olderThan", olderThan, 0);
-  if (!Array.isArray(stacks) || stacks.length === 0) throw usage("stack", "no stack is named", "Give names or globs.");
+  if (!Array.isArray(stacks) || stacks.length === 0)
+    throw usageError("stack", "no stack is named", "Give names or globs.");
   if ("remote" in options && options.remote) {
-    throw usage(
+    throw usageError(
       "remote",
       "it can't be honoured for a fleet: a Deployment runs one stack",
       "Start one per environment.",
@@ -133,8 +134,8 @@ async function reasonToSkip(
   if (!hasWork && blockers.length === 0) return swept ? "" : undefined;
   if (age === undefined) return undefined;
 
-  const ids = new Set(planned.tasks.map(({ component }) => component));
-  const going = ids.size > 0 ? planned.members.filter(({ id }) => ids.has(id)) : removable;
+  const ids = new Set(planned.steps.map(({ component }) => component));
+  const going = ids.size > 0 ? planned.stacks.filter(({ id }) => ids.has(id)) : removable;
   const times = await Promise.all(going.map(({ stack }) => stack.lastUp(run.signal).catch(() => undefined)));
   const unknown = going.find((_, index) => times[index] === undefined);
   if (unknown || going.length === 0)

@@ -5,18 +5,18 @@ import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Document, type YAMLMap } from "yaml";
 import { CONFIG_NAMES } from "../config/load.js";
-import type { Adopted } from "../core/adoption.js";
-import { findEdges, type Edge } from "../core/edges.js";
+import type { DiscoveredComponent } from "../core/plan/discovered-components.js";
+import { findEdges, type Edge } from "../core/plan/edges.js";
 import { UnwindError } from "../core/errors.js";
-import { findCycle, graphOf } from "../core/graph.js";
-import { Hosting } from "../core/hosting.js";
-import { endpointsOf, type Member } from "../core/member.js";
-import { assignStages } from "../core/stages.js";
-import { discover } from "./discover.js";
-import { inspect } from "./inspect.js";
-import { backendsOf, locate } from "./locate.js";
-import type { CommonOptions } from "./options.js";
-import { newShared, Run } from "./run.js";
+import { findCycle, graphOf } from "../core/collections/graph.js";
+import { Hosting } from "../core/endpoints/hosting.js";
+import { endpointsOf, type InspectedStack } from "../core/state/inspected-stack.js";
+import { assignStages } from "../core/plan/stages.js";
+import { discover } from "../inspect/discover-projects.js";
+import { inspectStacks } from "../inspect/inspect-stacks.js";
+import { backendsOf, locateStacks } from "../inspect/locate-stacks.js";
+import type { CommonOptions } from "../config/options.js";
+import { newShared, Run } from "../run/run.js";
 
 export interface InitOptions extends Omit<CommonOptions, "config"> {
   /** Where the config goes. */
@@ -25,7 +25,7 @@ export interface InitOptions extends Omit<CommonOptions, "config"> {
   readonly folders: readonly string[];
 }
 
-export interface Initialised {
+export interface InitResult {
   readonly file: string;
   /** The components of each stage of a destroy. */
   readonly stages: readonly (readonly string[])[];
@@ -34,7 +34,7 @@ export interface Initialised {
 
 const SCHEMA = fileURLToPath(new URL("../../schema/config.schema.json", import.meta.url));
 
-export async function init({ dir, folders, ...options }: InitOptions): Promise<Initialised> {
+export async function init({ dir, folders, ...options }: InitOptions): Promise<InitResult> {
   const refuse = (object: string, cause: string, next: string): never => {
     throw new UnwindError({ code: "usage", object, cause, next });
   };
@@ -51,17 +51,17 @@ export async function init({ dir, folders, ...options }: InitOptions): Promise<I
     refuse(folders.join(", "), cause, "Check the stack's name, the folders and `pulumi whoami -v`.");
   }
   const config = { baseDir: dir, components: Object.fromEntries(adopted.map(({ name, config }) => [name, config])) };
-  const look = async (run: Run): Promise<Member[]> => {
-    const located = await locate(run);
+  const look = async (run: Run): Promise<InspectedStack[]> => {
+    const located = await locateStacks(run);
     run.emit({ type: "start", operation: "init", backend: backendsOf(located) });
-    return inspect(run, located, { probe: true, patient: false });
+    return inspectStacks(run, located, { probe: true, patient: false });
   };
   const members = await Run.with({ ...options, config }, look, shared);
 
   const names = adopted.map(({ name }) => name);
   const { edges, notes: cycles } = withoutCycles(names, findEdges(members));
   const hosting = new Hosting(members);
-  const components = adopted.map((it, index) => place(it, members[index] as Member, edges, hosting));
+  const components = adopted.map((it, index) => place(it, members[index] as InspectedStack, edges, hosting));
   const stageOf = assignStages(graphOf(names, edges), new Set(names), "destroy");
   const stages = [...new Set(stageOf.values())]
     .sort((a, b) => a - b)
@@ -85,10 +85,15 @@ function withoutCycles(names: readonly string[], found: Edge[]): { edges: Edge[]
   return { edges: rest.edges, notes: [note, ...rest.notes] };
 }
 
-function place({ name, config, notes }: Adopted, member: Member, edges: readonly Edge[], hosting: Hosting): Adopted {
+function place(
+  { name, config, notes }: DiscoveredComponent,
+  member: InspectedStack,
+  edges: readonly Edge[],
+  hosting: Hosting,
+): DiscoveredComponent {
   const needs = edges.filter(({ from }) => from === name).map(({ to }) => to);
   const endpoints = endpointsOf(member).filter(({ kind }) => kind !== "cloud");
-  const hostsOf = ({ url }: { url: string }): string[] => hosting.enders(url).map(({ id }) => id);
+  const hostsOf = ({ url }: { url: string }): string[] => hosting.clusterOwners(url).map(({ id }) => id);
   const [host, ...otherHosts] = new Set(endpoints.flatMap(hostsOf).filter((id) => needs.includes(id)));
   const unplaced = endpoints.filter((endpoint) => hostsOf(endpoint).length === 0);
   // `hostedBy` would speak for the endpoints whose host is unknown too.
@@ -112,7 +117,7 @@ function place({ name, config, notes }: Adopted, member: Member, edges: readonly
 }
 
 function render(
-  components: readonly Adopted[],
+  components: readonly DiscoveredComponent[],
   edges: readonly Edge[],
   notes: readonly string[],
   schema: string,

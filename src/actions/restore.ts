@@ -1,15 +1,15 @@
 import type { Config } from "../core/config.js";
-import { newcomers } from "../core/edits.js";
+import { addedResources } from "../core/state/edits.js";
 import { UnwindError } from "../core/errors.js";
-import { parseName } from "../core/names.js";
-import { isCounted, labelOf, pendingCreates, resourcesOf, type State } from "../core/state.js";
-import { some } from "../core/text.js";
-import type { Exported } from "../pulumi/backend.js";
+import { parseName } from "../core/state/stack-names.js";
+import { isCounted, labelOf, pendingCreates, resourcesOf, type State } from "../core/state/state.js";
+import { truncateList } from "../core/text.js";
+import type { StackExport } from "../pulumi/backend.js";
 import { openBackup, readBackup } from "../pulumi/backup.js";
 import { editState } from "../pulumi/state-edit.js";
-import { projectOf } from "./locate.js";
-import type { CommonOptions, DestroyOptions } from "./options.js";
-import { Run } from "./run.js";
+import { projectOf } from "../inspect/locate-stacks.js";
+import type { CommonOptions, DestroyOptions } from "../config/options.js";
+import { Run } from "../run/run.js";
 
 export interface RestoreOptions extends Pick<CommonOptions, "env" | "signal">, Pick<DestroyOptions, "backupDir"> {
   /** A file that a report lists under `backups`. */
@@ -56,11 +56,14 @@ export async function restore({ file, confirm, ...options }: RestoreOptions): Pr
       refuse(`the backup is from ${backup.backend}, but this is ${backend.shown}`, "Log in to that backend.");
     }
 
-    const saved = (JSON.parse(await openBackup(backup, stack, signal)) as Exported).deployment ?? {};
+    const saved = (JSON.parse(await openBackup(backup, stack, signal)) as StackExport).deployment ?? {};
     const edit = (state: State): State => {
-      const newer = [...newcomers(saved, state), ...pendingCreates(state)];
+      const newer = [...addedResources(saved, state), ...pendingCreates(state)];
       if (newer.length === 0) return { ...saved, pending_operations: [] };
-      return refuse(`restoring would forget ${some(newer.map(labelOf))}`, "Destroy what was deployed since, first.");
+      return refuse(
+        `restoring would forget ${truncateList(newer.map(labelOf))}`,
+        "Destroy what was deployed since, first.",
+      );
     };
     const resources = resourcesOf(edit(current ?? {})).filter(isCounted).length;
     const restoration = { stack: backup.stack, backend: backend.shown, createdAt, reason, resources };

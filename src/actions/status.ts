@@ -1,16 +1,16 @@
-import { endpointsOf, isLive } from "../core/member.js";
-import type { PlannedComponent, Remarks } from "../core/plan.js";
-import { checkState } from "../core/preflight.js";
-import { gather } from "../core/remarks.js";
-import { isCounted, resourcesOf } from "../core/state.js";
-import { failedCheck, inspect, viewOf, type Inspected } from "./inspect.js";
-import { backendsOf, locate } from "./locate.js";
-import type { CommonOptions } from "./options.js";
-import { Run } from "./run.js";
+import { endpointsOf, isLive } from "../core/state/inspected-stack.js";
+import type { PlannedComponent, Diagnostics } from "../core/plan/plan.js";
+import { checkState } from "../core/plan/state-checks.js";
+import { mergeFindings } from "../core/report/diagnostics.js";
+import { isCounted, resourcesOf } from "../core/state/state.js";
+import { failedCheck, inspectStacks, viewOf, type OpenedStack } from "../inspect/inspect-stacks.js";
+import { backendsOf, locateStacks } from "../inspect/locate-stacks.js";
+import type { CommonOptions } from "../config/options.js";
+import { Run } from "../run/run.js";
 
 /** One stack as it is now. `blockers` are those that it shows by itself; `plan` finds all. */
 export interface ComponentStatus
-  extends Remarks, Pick<PlannedComponent, "id" | "name" | "stack" | "resources" | "endpoints"> {
+  extends Diagnostics, Pick<PlannedComponent, "id" | "name" | "stack" | "resources" | "endpoints"> {
   readonly state: "live" | "empty" | "missing" | "unreadable";
   readonly lastUpdate?: { readonly kind: string; readonly result: string; readonly time: string };
 }
@@ -28,15 +28,15 @@ export interface Status {
  */
 export const status = (options: CommonOptions): Promise<Status> =>
   Run.with(options, async (run) => {
-    const located = await locate(run);
+    const located = await locateStacks(run);
     const backend = backendsOf(located);
     run.emit({ type: "start", operation: "status", backend });
-    const members = await inspect(run, located, { probe: true, patient: false });
+    const members = await inspectStacks(run, located, { probe: true, patient: false });
     const components = await Promise.all(members.map((member) => statusOf(run, member)));
     return { version: 1, environment: run.environment, backend, components };
   });
 
-async function statusOf(run: Run, member: Inspected): Promise<ComponentStatus> {
+async function statusOf(run: Run, member: OpenedStack): Promise<ComponentStatus> {
   const { id, component, stack, state, facts } = member;
   const surveys = facts.map(
     async ({ provider }) =>
@@ -55,6 +55,6 @@ async function statusOf(run: Run, member: Inspected): Promise<ComponentStatus> {
     resources: resourcesOf(state).filter(isCounted).length,
     lastUpdate: update && { kind: update.kind, result: update.result, time: update.startTime },
     endpoints: endpointsOf(member).map(({ url, detail, status }) => ({ url, detail, status })),
-    ...gather([member.findings, own, ...facts.map(({ facts }) => facts), ...surveyed]),
+    ...mergeFindings([member.findings, own, ...facts.map(({ facts }) => facts), ...surveyed]),
   };
 }

@@ -1,6 +1,6 @@
 import type { ArgumentsCamelCase, CommandModule, InferredOptionTypes, Options } from "yargs";
 import { UnwindError } from "../core/errors.js";
-import { spelling } from "../core/text.js";
+import { normalizeKey } from "../core/text.js";
 
 export interface Command<Flags extends Record<string, Options>> {
   readonly command: string;
@@ -33,10 +33,10 @@ export function defineCommand<Flags extends Record<string, Options>>(command: Co
 /** yargs reads `--dry-run=yes`, `=1` and `=True` as false, which would turn a dry run into a real one. */
 function checkSwitches(flags: Record<string, Options>, words: readonly string[]): void {
   const switches = Object.entries(flags).filter(([, { type }]) => type === "boolean");
-  const names = switches.flatMap(([name, { alias = [] }]) => [name, alias].flat()).map(spelling);
+  const names = switches.flatMap(([name, { alias = [] }]) => [name, alias].flat()).map(normalizeKey);
   for (const word of words) {
     const [, flag = "", value] = /^(-[\w-]+)=(.*)$/s.exec(word) ?? [];
-    if (!names.includes(spelling(flag)) || value === "true" || value === "false") continue;
+    if (!names.includes(normalizeKey(flag)) || value === "true" || value === "false") continue;
     const next = `Write ${flag} alone, or with =true or =false.`;
     throw new UnwindError({ code: "usage", object: flag, cause: `"${value}" is neither true nor false`, next });
   }

@@ -1,4 +1,4 @@
-import type { DeployOptions } from "../actions/options.js";
+import type { DeployOptions } from "../config/options.js";
 import { defineCommand } from "./command.js";
 import { confirmByTyping } from "./confirm.js";
 import { environmentFlags, runFlags, selectionFlags } from "./flags.js";

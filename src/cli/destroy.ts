@@ -1,5 +1,5 @@
-import type { DestroyOptions } from "../actions/options.js";
-import type { Plan } from "../core/plan.js";
+import type { DestroyOptions } from "../config/options.js";
+import type { Plan } from "../core/plan/plan.js";
 import { defineCommand } from "./command.js";
 import { confirmByTyping } from "./confirm.js";
 import {

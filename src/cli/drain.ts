@@ -3,7 +3,7 @@ import { defineCommand } from "./command.js";
 import { confirmByTyping } from "./confirm.js";
 import { clusterFlags, environmentFlags, finalizerGraceFlag, listFlag, runFlags, textFlag } from "./flags.js";
 import { blockerLines, colorsFor, plain, printJson, printProgress, printResult } from "./output.js";
-import { indent, remarkLines } from "./screen/remarks.js";
+import { indent, diagnosticLines } from "./screen/diagnostics.js";
 import { watchSignals } from "./signals.js";
 
 export const drainCommand = defineCommand({
@@ -35,7 +35,7 @@ export const drainCommand = defineCommand({
       signal,
       onEvent: (event) => event.type === "waiting" && printProgress(plain(`waiting for ${event.message}`)),
       confirm(plan) {
-        printProgress([...planLines(plan), ...remarkLines(plan, colorsFor(process.stderr))].join("\n"));
+        printProgress([...planLines(plan), ...diagnosticLines(plan, colorsFor(process.stderr))].join("\n"));
         return args.yes ? true : confirmByTyping("This deletes all of the above.", word, signal);
       },
     });
@@ -53,7 +53,7 @@ function reportLines(report: DrainReport): string[] {
   return [
     ...(report.dryRun || report.result === "refused" ? planLines(report) : []),
     ...report.namespaces.map(({ name, outcome }) => `${colors.bold(name)}: ${outcome}`),
-    ...remarkLines(report, colors),
+    ...diagnosticLines(report, colors),
     ...report.blockers.flatMap((blocker) => blockerLines(blocker, colors)),
   ];
 }

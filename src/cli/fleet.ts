@@ -1,9 +1,9 @@
 /** `unwind destroy` for several environments. */
 import { destroyFleet, type FleetOptions, type FleetReport } from "../actions/fleet.js";
-import type { Plan } from "../core/plan.js";
-import { count } from "../core/text.js";
+import type { Plan } from "../core/plan/plan.js";
+import { pluralize } from "../core/text.js";
 import { fleetMarkdown } from "../formats/markdown.js";
-import { fleetVerdict } from "../formats/verdict.js";
+import { fleetConclusion } from "../formats/conclusion.js";
 import { confirmByTyping } from "./confirm.js";
 import { blockerLines, colorsFor, printJson, printProgress, printResult, type Colors } from "./output.js";
 import { summaryText } from "./screen/summary.js";
@@ -22,11 +22,11 @@ export async function sweep(args: Args): Promise<number> {
     const confirm = (plans: readonly Plan[]): Promise<boolean> => {
       for (const { environment, components } of plans) {
         const resources = components.reduce((sum, it) => sum + (it.intent === "destroy" ? it.resources : 0), 0);
-        printProgress(`  ${environment}: ${count(resources, "resource")}`);
+        printProgress(`  ${environment}: ${pluralize(resources, "resource")}`);
       }
       return confirmByTyping(
         "This destroys the environments above.",
-        count(plans.length, "environment"),
+        pluralize(plans.length, "environment"),
         session.signal,
       );
     };
@@ -43,7 +43,7 @@ function fleetText(report: FleetReport, colors: Colors): string {
     ...report.environments.map((it) => `${colors.bold(it.environment)}\n${summaryText(it, colors)}`),
     report.skipped.map(({ environment, reason }) => `Skipped ${environment}: ${reason}`).join("\n"),
     report.blockers.flatMap((blocker) => blockerLines(blocker, colors)).join("\n"),
-    colors.bold(fleetVerdict(report)),
+    colors.bold(fleetConclusion(report)),
   ];
   return blocks.filter(Boolean).join("\n\n");
 }

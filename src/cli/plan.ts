@@ -1,4 +1,4 @@
-import type { DestroyOptions } from "../actions/options.js";
+import type { DestroyOptions } from "../config/options.js";
 import { defineCommand } from "./command.js";
 import { environmentFlags, selectionFlags, teardownFlags } from "./flags.js";
 import { colorsFor, printJson, printResult } from "./output.js";
@@ -18,7 +18,7 @@ export const planCommand = defineCommand({
     const [{ inSession }, { plan }, { allBlockers }, { planMermaid }, { blockersText, planText }] = await Promise.all([
       import("./session.js"),
       import("../actions/destroy.js"),
-      import("../core/plan.js"),
+      import("../core/plan/plan.js"),
       import("../formats/mermaid.js"),
       import("./screen/plan.js"),
     ]);

@@ -1,5 +1,5 @@
 import type { Restoration } from "../actions/restore.js";
-import { count } from "../core/text.js";
+import { pluralize } from "../core/text.js";
 import { defineCommand } from "./command.js";
 import { confirmByTyping } from "./confirm.js";
 import { backupDirFlag, configFlag, switchFlag, yesFlag } from "./flags.js";
@@ -33,7 +33,9 @@ export const restoreCommand = defineCommand({
     if (args.json) printJson(done);
     else if (!done.backup) printResult("Not confirmed, so nothing was changed.");
     else
-      printResult(`${done.stack} holds ${count(done.resources, "resource")} again. What it held is in ${done.backup}.`);
+      printResult(
+        `${done.stack} holds ${pluralize(done.resources, "resource")} again. What it held is in ${done.backup}.`,
+      );
     return done.backup ? 0 : 8;
   },
 });

@@ -1,14 +1,14 @@
 /** What every command that works on an environment sets up: the config, the screen and the signals. */
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { CommonOptions } from "../actions/options.js";
+import type { CommonOptions } from "../config/options.js";
 import { loadConfig } from "../config/load.js";
 import { messageOf, UnwindError } from "../core/errors.js";
-import type { Report } from "../core/report.js";
+import type { Report } from "../core/report/report.js";
 import { reportMarkdown } from "../formats/markdown.js";
 import { leaveOutClosures } from "../pulumi/lean.js";
 import { colorsFor, isScreen, printJson, printResult } from "./output.js";
-import type { Showing } from "./screen/board.js";
+import type { ScreenOptions } from "./screen/board.js";
 import { liveScreen } from "./screen/live.js";
 import { plainScreen } from "./screen/plain.js";
 import { summaryText } from "./screen/summary.js";
@@ -16,7 +16,10 @@ import { watchSignals } from "./signals.js";
 
 export type Session = Required<Pick<CommonOptions, "config" | "signal" | "killSignal" | "onEvent">>;
 
-export async function inSession<T>(args: Showing & { config?: string }, work: (it: Session) => Promise<T>): Promise<T> {
+export async function inSession<T>(
+  args: ScreenOptions & { config?: string },
+  work: (it: Session) => Promise<T>,
+): Promise<T> {
   const screen = await (isScreen(process.stderr) ? liveScreen : plainScreen)(args);
   leaveOutClosures();
   const signals = watchSignals(screen.say);

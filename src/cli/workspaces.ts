@@ -4,7 +4,7 @@ import { defineCommand } from "./command.js";
 import { confirmByTyping } from "./confirm.js";
 import { environmentFlags, runFlags, switchFlag, textFlag } from "./flags.js";
 import { blockerLines, colorsFor, plain, printJson, printProgress, printResult, type Colors } from "./output.js";
-import { indent } from "./screen/remarks.js";
+import { indent } from "./screen/diagnostics.js";
 import { watchSignals } from "./signals.js";
 import { siteFlags, siteOf } from "./site.js";
 

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { parse as parseDotenv } from "dotenv";
 import type { Config, EnvironmentConfig } from "../core/config.js";
 import { UnwindError } from "../core/errors.js";
-import { isGlob, matches, shortName } from "../core/names.js";
+import { isGlob, matches, shortName } from "../core/state/stack-names.js";
 import { readUserFile } from "./files.js";
 
 export type Variables = Readonly<Record<string, string | undefined>>;

@@ -2,7 +2,7 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from "yaml";
 import type { Config } from "../core/config.js";
 import { messageOf, UnwindError } from "../core/errors.js";
-import { spelling } from "../core/text.js";
+import { normalizeKey } from "../core/text.js";
 import { validateConfig, type Locate, type Path } from "./validate.js";
 
 /** Enough for each of 1,000 components to use several anchors, and far too few for an expansion bomb. */
@@ -36,7 +36,7 @@ export function parseConfig(text: string, file: string): Config {
         const name = key.source ?? String(key.value);
         if (seen.has(name) && name !== "<<") fail(offsetOf(key), `"${name}" is given twice`, "Keep one of them.");
         seen.add(name);
-        if (spelling(name) === "stack" && isMap(value) && value.flow && value.has("stack")) {
+        if (normalizeKey(name) === "stack" && isMap(value) && value.flow && value.has("stack")) {
           fail(offsetOf(value), "YAML reads a bare {stack} as a map", 'Put it in quotes: "{stack}".');
         }
       }
@@ -70,7 +70,7 @@ function find(document: Document, path: Path, part: "key" | "value"): unknown {
     const next = isSeq(node)
       ? { value: node.items[Number(step)] }
       : (pairs.find(({ key }) => String(key) === String(step)) ??
-        pairs.find(({ key }) => spelling(String(key)) === spelling(String(step))));
+        pairs.find(({ key }) => normalizeKey(String(key)) === normalizeKey(String(step))));
     if (!next) break;
     found = next;
   }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DURATION_HINT, parseDuration } from "../core/duration.js";
+import { DURATION_HINT, parseDuration } from "../core/time/duration.js";
 
 export const MOST_COMPONENTS = 1000;
 export const COMPONENT_NAME = /^[a-z\d][\w.-]{0,99}$/i;

@@ -1,9 +1,9 @@
 /** Checks a config's shape and sense, whether it came from a file or a program. */
-import { declaredNeeds, listOf, type Config } from "../core/config.js";
+import { declaredDependencies, listOf, type Config } from "../core/config.js";
 import { UnwindError } from "../core/errors.js";
-import { findCycle } from "../core/graph.js";
-import { isGlob } from "../core/names.js";
-import { spelling, suggest } from "../core/text.js";
+import { findCycle } from "../core/collections/graph.js";
+import { isGlob } from "../core/state/stack-names.js";
+import { normalizeKey, suggest } from "../core/text.js";
 import {
   COMPONENT_NAME,
   componentSchema,
@@ -51,7 +51,7 @@ function respell(input: unknown, fail: Fail): unknown {
     const result: Record<string, unknown> = {};
     for (const [written, item] of Object.entries(value)) {
       if (path.length === 0 && written.startsWith("x-")) continue; // room for YAML anchors
-      const key = known.find((key) => spelling(key) === spelling(written));
+      const key = known.find((key) => normalizeKey(key) === normalizeKey(written));
       if (!key) fail([...path, written], "key", `unknown key "${written}"`, suggest(written, known));
       if (key in result) fail([...path, written], "key", `"${key}" is given twice`, "Keep one of them.");
       if (item === null && NEVER_BLANK.includes(key)) {
@@ -127,7 +127,7 @@ function checkComponents({ components, environments = {} }: Config, fail: Fail):
   }
 
   const needs = Object.entries(components).map(
-    ([name, it]) => [name, declaredNeeds(it).map(({ name }) => name)] as const,
+    ([name, it]) => [name, declaredDependencies(it).map(({ name }) => name)] as const,
   );
   const cycle = findCycle(new Map(needs));
   if (cycle) {

@@ -1,7 +1,7 @@
 /** What is looked at before a policy holds its trigger. */
-import { NAMESPACE } from "../kubernetes/kinds.js";
-import { findKind, groupOf } from "../kubernetes/discovery.js";
-import { read, type Manifest } from "../kubernetes/objects.js";
+import { NAMESPACE } from "../kubernetes/objects/kinds.js";
+import { findKind, groupOf } from "../kubernetes/client/discovery.js";
+import { read, type Manifest } from "../kubernetes/objects/objects.js";
 import { previewDeletion } from "./deletion.js";
 import { checkJob } from "./jobs.js";
 import type { Step } from "./policy.js";

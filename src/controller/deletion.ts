@@ -1,17 +1,17 @@
 /** Deletes what a policy names, by the same drain and waits as `unwind destroy`. */
-import { parseDuration } from "../core/duration.js";
+import { parseDuration } from "../core/time/duration.js";
 import { UnwindError } from "../core/errors.js";
-import type { Findings } from "../core/provider.js";
-import { gather } from "../core/remarks.js";
-import { groupOf, resourceOf } from "../kubernetes/discovery.js";
-import { drainScope } from "../kubernetes/drain.js";
-import { CRD, isContainer, isKind, NAMESPACE } from "../kubernetes/kinds.js";
-import { deleteNamespaces } from "../kubernetes/namespaces.js";
-import { describe, keyOf, type KubeObject } from "../kubernetes/objects.js";
-import { previewDrain } from "../kubernetes/preview.js";
-import { deleteAndWait, type Drain } from "../kubernetes/removal.js";
-import type { DrainContext, Scope } from "../kubernetes/scope.js";
-import { Taker } from "../kubernetes/taker.js";
+import type { Findings } from "../core/provider/provider.js";
+import { mergeFindings } from "../core/report/diagnostics.js";
+import { groupOf, resourceOf } from "../kubernetes/client/discovery.js";
+import { drainScope } from "../kubernetes/drain/drain.js";
+import { CRD, isContainer, isKind, NAMESPACE } from "../kubernetes/objects/kinds.js";
+import { deleteNamespaces } from "../kubernetes/drain/delete-namespaces.js";
+import { describe, keyOf, type KubeObject } from "../kubernetes/objects/objects.js";
+import { previewDrain } from "../kubernetes/drain/preview.js";
+import { deleteAndWait, type Drain } from "../kubernetes/drain/delete-and-wait.js";
+import type { DrainContext, DrainScope } from "../kubernetes/drain/scope.js";
+import { Deleter } from "../kubernetes/drain/deleter.js";
 import { inPolicyTerms, lacksRight } from "./journal.js";
 import { isHold } from "./names.js";
 import type { Step } from "./policy.js";
@@ -27,16 +27,15 @@ export interface Tracker extends DrainContext {
 export function trackerFor({ policy: { spec } }: Task, waiting: (what: string) => void, patience: number): Tracker {
   const findings: Findings[] = [];
   return {
-    ...{ findings, patience, waiting },
-    finalizerGrace: parseDuration(spec.finalizerGrace) ?? 0,
+    ...{ findings, deleteTimeoutMs: patience, waiting },
+    finalizerGraceMs: parseDuration(spec.finalizerGrace) ?? 0,
     forced: (word) => spec.force.includes(word),
     report: (found) => void findings.push(found),
-    saw: () => {},
   };
 }
 
 export function notesOf({ findings, forced: isForced }: Tracker): string[] {
-  const { forced, leaks, retained, warnings, notChecked, notes, blockers } = gather(findings, isForced);
+  const { forced, leaks, retained, warnings, notChecked, notes, blockers } = mergeFindings(findings, isForced);
   return [
     ...blockers.map(({ object, cause, next }) => `Would be blocked: ${object}: ${cause}. ${inPolicyTerms(next)}`),
     ...forced.map(({ word, what }) => `Forced (${word}): ${what}`),
@@ -48,7 +47,7 @@ export function notesOf({ findings, forced: isForced }: Tracker): string[] {
   ].map(inPolicyTerms);
 }
 
-function scopeOf(objects: readonly KubeObject[], spared?: string): Scope {
+function scopeOf(objects: readonly KubeObject[], spared?: string): DrainScope {
   const names = (kind: typeof CRD): Set<string> =>
     new Set(objects.filter((it) => isKind(it.kind, kind)).map(({ name }) => name));
   return { namespaces: names(NAMESPACE), crds: names(CRD), respects: isHold, spares: (it) => keyOf(it) === spared };
@@ -72,7 +71,7 @@ async function drainContainers(drain: Drain, objects: readonly KubeObject[]): Pr
   if (!objects.some(isContainer)) return;
   const findings: Findings[] = [];
   await previewDrain(drain.cluster, drain.scope, { ...drain.context, report: (found) => findings.push(found) });
-  const [blocker] = gather(findings, drain.context.forced).blockers;
+  const [blocker] = mergeFindings(findings, drain.context.forced).blockers;
   if (blocker) throw new UnwindError(blocker);
   await drainScope(drain);
 }
@@ -118,8 +117,8 @@ export async function runDeletion(task: Task, context: Tracker, step: Step): Pro
   } else {
     const entriesOf = (all: KubeObject[]): { object: KubeObject; owners: [] }[] =>
       due(all).map((object) => ({ object, owners: [] }));
-    const taker = new Taker(drain, "Deleted");
-    await taker.takeAll(entriesOf(targets), async () => entriesOf(await targetsOf(task, step)));
+    const taker = new Deleter(drain, "Deleted");
+    await taker.deleteAll(entriesOf(targets), async () => entriesOf(await targetsOf(task, step)));
     // The taker passes over what it has no right to delete.
     await awaitEnd(drain, due(await targetsOf(task, step)));
   }

@@ -1,5 +1,5 @@
-import { hasStatus, type Client } from "../kubernetes/client.js";
-import { lookUp, patch, type KubeObject } from "../kubernetes/objects.js";
+import { hasStatus, type Client } from "../kubernetes/client/client.js";
+import { getObject, patch, type KubeObject } from "../kubernetes/objects/objects.js";
 
 const ATTEMPTS = 5;
 
@@ -19,7 +19,7 @@ export async function setFinalizer(client: Client, object: KubeObject, finalizer
       return;
     } catch (error) {
       if (!hasStatus(error, 409, 422) || attempt === ATTEMPTS) throw error;
-      live = await lookUp(client, object);
+      live = await getObject(client, object);
     }
   }
 }

@@ -1,14 +1,14 @@
 /** `unwind controller`: every replica serves health and metrics, and the one that holds the Lease does the work. */
 import { messageOf, UnwindError } from "../core/errors.js";
-import { durationOption, usage } from "../core/usage.js";
-import { pause } from "../core/wait.js";
-import { Client, Connection } from "../kubernetes/client.js";
-import { findKind } from "../kubernetes/discovery.js";
-import { NAMESPACE } from "../kubernetes/kinds.js";
-import { loadAccess } from "../kubernetes/kubeconfig.js";
-import { takeLease, type LeaseOptions } from "../kubernetes/lease.js";
-import { lookUp } from "../kubernetes/objects.js";
-import { connect } from "../kubernetes/probe.js";
+import { durationOption, usageError } from "../core/usage.js";
+import { pause } from "../core/time/wait.js";
+import { Client, Connection } from "../kubernetes/client/client.js";
+import { findKind } from "../kubernetes/client/discovery.js";
+import { NAMESPACE } from "../kubernetes/objects/kinds.js";
+import { loadAccess } from "../kubernetes/client/kubeconfig.js";
+import { takeLease, type LeaseOptions } from "../kubernetes/objects/lease.js";
+import { getObject } from "../kubernetes/objects/objects.js";
+import { connect } from "../kubernetes/client/probe.js";
 import { startTelemetry, type Telemetry } from "../system/telemetry.js";
 import { serveHealth } from "./health.js";
 import { blockerFrom } from "./journal.js";
@@ -35,18 +35,23 @@ export interface ControllerOptions {
 export async function runController(options: ControllerOptions): Promise<void> {
   const { namespace, image, signal } = options;
   const duration = durationOption("leaseDuration", options.leaseDuration) ?? 15_000;
-  if (duration < 3000 || duration > 3_600_000) throw usage("leaseDuration", "it is out of range", "Give 3s to 1h.");
+  if (duration < 3000 || duration > 3_600_000)
+    throw usageError("leaseDuration", "it is out of range", "Give 3s to 1h.");
   if (options.deployment !== undefined && !options.release)
-    throw usage("deployment", "it needs --release", "Add that, or leave it out.");
+    throw usageError("deployment", "it needs --release", "Add that, or leave it out.");
   const access = await loadAccess(options, { env: process.env, dir: process.cwd() });
   const client = new Client(new Connection(access), signal);
   const telemetry = startTelemetry("controller");
   const lease = { namespace, name: LEADER_LEASE, duration };
   try {
     const isInstalled = findKind(await connect(client), POLICY.group, POLICY.name) !== undefined;
-    const own = await lookUp(client, { kind: NAMESPACE, name: namespace });
+    const own = await getObject(client, { kind: NAMESPACE, name: namespace });
     if (!own)
-      throw usage("namespace", `there is no namespace "${namespace}"`, "Name the one that the controller runs in.");
+      throw usageError(
+        "namespace",
+        `there is no namespace "${namespace}"`,
+        "Name the one that the controller runs in.",
+      );
     const self = { namespace, namespaceUid: own.uid, image, log: telemetry.log };
     if (options.release) return isInstalled ? await releaseAll(client, self, lease, options.deployment) : undefined;
     if (isInstalled) return await serve(client, self, lease, telemetry, options);

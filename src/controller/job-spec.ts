@@ -1,6 +1,6 @@
 /** The Job of a `job` or `destroy` step. */
 import { createHash } from "node:crypto";
-import { parseDuration } from "../core/duration.js";
+import { parseDuration } from "../core/time/duration.js";
 import { POLICY_LABEL } from "./names.js";
 import type { Spec, Step } from "./policy.js";
 import { invalid } from "./references.js";

@@ -3,10 +3,18 @@
  * The policy doesn't own them: Argo CD deletes in the foreground, which would end a Job that its teardown needs.
  */
 import { messageOf, UnwindError } from "../core/errors.js";
-import { hasStatus } from "../kubernetes/client.js";
-import { lastWarning } from "../kubernetes/holds.js";
-import { JOB, POD } from "../kubernetes/kinds.js";
-import { describe, list, objectOf, patch, pathOf, type KubeObject, type Manifest } from "../kubernetes/objects.js";
+import { hasStatus } from "../kubernetes/client/client.js";
+import { lastWarning } from "../kubernetes/drain/stall-causes.js";
+import { JOB, POD } from "../kubernetes/objects/kinds.js";
+import {
+  describe,
+  list,
+  objectOf,
+  patch,
+  pathOf,
+  type KubeObject,
+  type Manifest,
+} from "../kubernetes/objects/objects.js";
 import { jobOf } from "./job-spec.js";
 import { POLICY_LABEL } from "./names.js";
 import type { Step } from "./policy.js";

@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
 import { blockerOf, messageOf, type Blocker } from "../core/errors.js";
-import { isForbidden, type Client } from "../kubernetes/client.js";
-import { EVENT } from "../kubernetes/kinds.js";
-import { pathOf } from "../kubernetes/objects.js";
+import { isForbidden, type Client } from "../kubernetes/client/client.js";
+import { EVENT } from "../kubernetes/objects/kinds.js";
+import { pathOf } from "../kubernetes/objects/objects.js";
 import { POLICY, type Policy } from "./names.js";
 import type { Status } from "./policy.js";
 

@@ -1,8 +1,8 @@
 /** What the leader does: it turns the watches' news into looks at policies. */
-import { Client, type Connection } from "../kubernetes/client.js";
-import { JOB, SECRET } from "../kubernetes/kinds.js";
-import { read, type Manifest } from "../kubernetes/objects.js";
-import { follow, type Listener } from "../kubernetes/watch.js";
+import { Client, type Connection } from "../kubernetes/client/client.js";
+import { JOB, SECRET } from "../kubernetes/objects/kinds.js";
+import { read, type Manifest } from "../kubernetes/objects/objects.js";
+import { follow, type Listener } from "../kubernetes/objects/watch.js";
 import { messageOf } from "../core/errors.js";
 import { setFinalizer } from "./finalizers.js";
 import { expireJobs } from "./jobs.js";

@@ -1,6 +1,6 @@
 /** The names that the controller leaves in clusters. They are stored there, so they never change. */
-import type { Kind } from "../kubernetes/discovery.js";
-import type { Manifest } from "../kubernetes/objects.js";
+import type { Kind } from "../kubernetes/client/discovery.js";
+import type { Manifest } from "../kubernetes/objects/objects.js";
 import type { Spec, Status } from "./policy.js";
 
 export interface Policy extends Manifest {

@@ -1,7 +1,7 @@
 /** The TeardownPolicy. Its CRD and its reference are generated from these schemas; the API server does the checking. */
 import { z } from "zod";
 import { FORCE_WORDS } from "../core/errors.js";
-import { NAMESPACE_NAME } from "../kubernetes/kinds.js";
+import { NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
 
 const rules = (...pairs: [rule: string, message: string][]): Record<string, unknown> => ({
   "x-kubernetes-validations": pairs.map(([rule, message]) => ({ rule, message })),

@@ -1,9 +1,9 @@
 /** Decides what a policy needs now, from the policy and its trigger as they are. Nothing else is remembered. */
-import { some } from "../core/text.js";
-import type { Client } from "../kubernetes/client.js";
-import { resourceOf } from "../kubernetes/discovery.js";
-import { CRD } from "../kubernetes/kinds.js";
-import { lookUp, objectOf, type KubeObject } from "../kubernetes/objects.js";
+import { truncateList } from "../core/text.js";
+import type { Client } from "../kubernetes/client/client.js";
+import { resourceOf } from "../kubernetes/client/discovery.js";
+import { CRD } from "../kubernetes/objects/kinds.js";
+import { getObject, objectOf, type KubeObject } from "../kubernetes/objects/objects.js";
 import { planOf, unmet, vet, warningsOf } from "./arming.js";
 import { setFinalizer } from "./finalizers.js";
 import { expireJobs, stopJobs } from "./jobs.js";
@@ -24,7 +24,7 @@ export async function findTrigger({
   policy,
 }: Pick<Task, "cluster" | "policy">): Promise<KubeObject | undefined> {
   const address = addressOf(cluster, policy.spec.trigger);
-  return address && lookUp(cluster.client, address);
+  return address && getObject(cluster.client, address);
 }
 
 /** Resolves to milliseconds after which to look again, where no watch would tell. */
@@ -75,7 +75,7 @@ function interestsOf(task: Task): Interest[] {
 /** Deleting the CRD deletes every policy, which nobody means as an order to tear every product down. */
 async function tearsDownByItself({ policy, home }: Task): Promise<boolean> {
   if (policy.metadata.deletionTimestamp === undefined || policy.spec.onPolicyDelete !== "Teardown") return false;
-  return !(await lookUp(home, { kind: CRD, name: resourceOf(POLICY) }))?.terminating;
+  return !(await getObject(home, { kind: CRD, name: resourceOf(POLICY) }))?.terminating;
 }
 
 /** Squares the status with the trigger: our finalizer proves that it is armed, and a namesake is not the trigger. */
@@ -113,12 +113,12 @@ async function arm(task: Task, trigger: KubeObject | undefined): Promise<number 
   const awaited = isArmed ? [] : [...(trigger ? [] : [`${object} to exist`]), ...(await unmet(task))];
 
   if (spec.dryRun) {
-    const message = `Nothing is held or deleted; status.plan lists what would go.${awaited[0] ? ` It would wait for ${some(awaited)}.` : ""}`;
+    const message = `Nothing is held or deleted; status.plan lists what would go.${awaited[0] ? ` It would wait for ${truncateList(awaited)}.` : ""}`;
     await journal.say("DryRun", message, { ...known, triggerUID: undefined, plan: await planOf(task) });
   } else if (!trigger && journal.status.run?.finishedAt) {
     await journal.say("Completed", `The teardown has finished. It is armed again when a new ${object} exists.`, known);
   } else if (!trigger || awaited.length > 0) {
-    await journal.say("Waiting", `Waiting for ${some(awaited, 10)}.`, known);
+    await journal.say("Waiting", `Waiting for ${truncateList(awaited, 10)}.`, known);
   } else {
     // In this order, whatever holds a trigger is known to a policy that can't go unnoticed.
     await guardPolicy(home, policy, true);

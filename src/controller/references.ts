@@ -1,9 +1,9 @@
 /** From what a policy names to what the cluster serves. */
 import { UnwindError } from "../core/errors.js";
 import { suggest } from "../core/text.js";
-import { findKind, groupOf, type Discovery, type Kind } from "../kubernetes/discovery.js";
-import { isCustom } from "../kubernetes/kinds.js";
-import { describe, type Address } from "../kubernetes/objects.js";
+import { findKind, groupOf, type Discovery, type Kind } from "../kubernetes/client/discovery.js";
+import { isCustom } from "../kubernetes/objects/kinds.js";
+import { describe, type Address } from "../kubernetes/objects/objects.js";
 import type { Reference } from "./policy.js";
 
 type Place = Omit<Reference, "name"> & { readonly name?: string; readonly allNamespaces?: boolean };

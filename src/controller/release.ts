@@ -1,10 +1,10 @@
 /** Takes all of the controller's finalizers off, for when it is uninstalled. */
 import { UnwindError } from "../core/errors.js";
-import { Client, Connection } from "../kubernetes/client.js";
-import { DEPLOYMENT } from "../kubernetes/kinds.js";
-import { awaitLease, type HeldLease, type LeaseOptions } from "../kubernetes/lease.js";
-import { list, pathOf } from "../kubernetes/objects.js";
-import { connect } from "../kubernetes/probe.js";
+import { Client, Connection } from "../kubernetes/client/client.js";
+import { DEPLOYMENT } from "../kubernetes/objects/kinds.js";
+import { awaitLease, type HeldLease, type LeaseOptions } from "../kubernetes/objects/lease.js";
+import { list, pathOf } from "../kubernetes/objects/objects.js";
+import { connect } from "../kubernetes/client/probe.js";
 import { setFinalizer } from "./finalizers.js";
 import { blockerFrom, Journal } from "./journal.js";
 import { holdOf, POLICY, type Policy } from "./names.js";

@@ -2,10 +2,10 @@
 import { parse } from "yaml";
 import { z } from "zod";
 import { UnwindError } from "../core/errors.js";
-import type { Client } from "../kubernetes/client.js";
-import { SECRET } from "../kubernetes/kinds.js";
-import { loadAccess, type Access } from "../kubernetes/kubeconfig.js";
-import { read, type Manifest } from "../kubernetes/objects.js";
+import type { Client } from "../kubernetes/client/client.js";
+import { SECRET } from "../kubernetes/objects/kinds.js";
+import { loadAccess, type ClusterAccess } from "../kubernetes/client/kubeconfig.js";
+import { read, type Manifest } from "../kubernetes/objects/objects.js";
 
 const text = z.string().optional();
 const allowed = (...keys: string[]): Record<string, typeof text> => Object.fromEntries(keys.map((key) => [key, text]));
@@ -47,7 +47,7 @@ const unusable = (object: string, cause: string): UnwindError =>
     next: "Give it a kubeconfig whose token, key and certificates are inline.",
   });
 
-export async function remoteAccess(kubeconfig: string, source: string): Promise<Access> {
+export async function remoteAccess(kubeconfig: string, source: string): Promise<ClusterAccess> {
   let document: unknown;
   try {
     document = parse(kubeconfig, { logLevel: "error" });
@@ -72,7 +72,7 @@ export async function readRemote(
   client: Client,
   namespace: string,
   { name, key }: { readonly name: string; readonly key: string },
-): Promise<{ version: string; access: Access }> {
+): Promise<{ version: string; access: ClusterAccess }> {
   const source = `Secret ${namespace}/${name}`;
   const secret = await read<Manifest & { data?: Record<string, string> }>(client, { kind: SECRET, namespace, name });
   const encoded = secret?.data?.[key];

@@ -1,10 +1,10 @@
 /** One cluster as the controller sees it: its kinds, and one watch for each kind that a policy cares about. */
-import { Client, type Connection } from "../kubernetes/client.js";
-import { resourceOf, type Cluster, type Discovery, type Kind } from "../kubernetes/discovery.js";
-import { API_SERVICE, CRD } from "../kubernetes/kinds.js";
-import { keyOf, type Address, type Manifest } from "../kubernetes/objects.js";
-import { connect } from "../kubernetes/probe.js";
-import { follow } from "../kubernetes/watch.js";
+import { Client, type Connection } from "../kubernetes/client/client.js";
+import { resourceOf, type Cluster, type Discovery, type Kind } from "../kubernetes/client/discovery.js";
+import { API_SERVICE, CRD } from "../kubernetes/objects/kinds.js";
+import { keyOf, type Address, type Manifest } from "../kubernetes/objects/objects.js";
+import { connect } from "../kubernetes/client/probe.js";
+import { follow } from "../kubernetes/objects/watch.js";
 
 export type Wake = (policy: string, how?: { interrupt: boolean }) => void;
 

@@ -1,4 +1,4 @@
-import { Client, Connection } from "../kubernetes/client.js";
+import { Client, Connection } from "../kubernetes/client/client.js";
 import type { Policy } from "./names.js";
 import { readRemote } from "./remote.js";
 import { Site, type Wake } from "./site.js";

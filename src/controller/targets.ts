@@ -1,17 +1,17 @@
 /** What a `delete` or `drain` step would delete now. */
 import { UnwindError } from "../core/errors.js";
-import { resourceOf } from "../kubernetes/discovery.js";
-import { CRD, isKind, isSystemNamespace, NAMESPACE } from "../kubernetes/kinds.js";
+import { resourceOf } from "../kubernetes/client/discovery.js";
+import { CRD, isKind, isSystemNamespace, NAMESPACE } from "../kubernetes/objects/kinds.js";
 import {
   describe,
   list,
-  lookUp,
+  getObject,
   objectOf,
   readMetadata,
   type KubeObject,
   type Manifest,
   type Named,
-} from "../kubernetes/objects.js";
+} from "../kubernetes/objects/objects.js";
 import { POLICY } from "./names.js";
 import type { Step } from "./policy.js";
 import { invalid, kindOf } from "./references.js";
@@ -74,7 +74,7 @@ export async function refuseOwn(
     (isKind(object.kind, CRD) && object.name === resourceOf(POLICY)) ||
     (labels?.["app.kubernetes.io/name"] === "pulumi-unwind" && labels["app.kubernetes.io/component"] === "controller");
   if (!looksOwn) return;
-  if ((await lookUp(cluster.client, { kind: NAMESPACE, name: self.namespace }))?.uid !== self.namespaceUid) return;
+  if ((await getObject(cluster.client, { kind: NAMESPACE, name: self.namespace }))?.uid !== self.namespaceUid) return;
   throw new UnwindError({
     code: "policy-self",
     object: describe(object),

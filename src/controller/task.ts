@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
-import type { Client } from "../kubernetes/client.js";
-import type { Cluster } from "../kubernetes/discovery.js";
+import type { Client } from "../kubernetes/client/client.js";
+import type { Cluster } from "../kubernetes/client/discovery.js";
 import type { Journal } from "./journal.js";
 import type { Policy } from "./names.js";
 

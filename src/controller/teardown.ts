@@ -1,10 +1,10 @@
 /** A teardown under way. Each call goes on from what the status records, so the controller may be killed at any point. */
-import { deadline } from "../core/deadline.js";
-import { parseDuration } from "../core/duration.js";
+import { deadline } from "../core/time/deadline.js";
+import { parseDuration } from "../core/time/duration.js";
 import { UnwindError } from "../core/errors.js";
-import { count } from "../core/text.js";
-import { Client } from "../kubernetes/client.js";
-import { describe, lookUp, type KubeObject } from "../kubernetes/objects.js";
+import { pluralize } from "../core/text.js";
+import { Client } from "../kubernetes/client/client.js";
+import { describe, getObject, type KubeObject } from "../kubernetes/objects/objects.js";
 import { awaitEnd, deleteAll, notesOf, runDeletion, trackerFor, type Tracker } from "./deletion.js";
 import { setFinalizer } from "./finalizers.js";
 import { advanceJob, expireJobs, stopJobs } from "./jobs.js";
@@ -54,7 +54,7 @@ export async function tearDown(task: Task, triggerUID: string): Promise<boolean>
   if (!(await noJobRuns(task))) return false;
   await finish(task);
   await expireJobs(task);
-  const message = `${count(policy.spec.steps.length, "step")} succeeded, and ${describeReference(policy.spec.trigger)} was let go.`;
+  const message = `${pluralize(policy.spec.steps.length, "step")} succeeded, and ${describeReference(policy.spec.trigger)} was let go.`;
   await journal.say("Completed", message, { triggerUID: undefined, run: { ...runOf(task), finishedAt: now() } });
   return true;
 }
@@ -101,7 +101,7 @@ const referenceTo = ({ kind, namespace, name, uid }: KubeObject): NonNullable<Ru
 
 async function find({ cluster }: Task, reference: Reference, uid: string): Promise<KubeObject | undefined> {
   const address = addressOf(cluster, reference);
-  const object = address && (await lookUp(cluster.client, address));
+  const object = address && (await getObject(cluster.client, address));
   return object?.uid === uid ? object : undefined;
 }
 
@@ -117,7 +117,7 @@ async function finish(task: Task): Promise<void> {
   await attempt(task, "The steps are done; waiting", keep, async (timed, tracker) => {
     const trigger = await find(timed, policy.spec.trigger, triggerUID);
     if (trigger?.terminating) {
-      const usual = tracker.forced("finalizers") ? Math.min(USUAL, tracker.finalizerGrace) : USUAL;
+      const usual = tracker.forced("finalizers") ? Math.min(USUAL, tracker.finalizerGraceMs) : USUAL;
       const said = new Set([describe(trigger)]);
       const waiting = (what: string): void => {
         tracker.waiting(what);

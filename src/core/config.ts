@@ -67,7 +67,11 @@ export const listOf = <T>(value: T | readonly T[] | undefined): readonly T[] =>
   value === undefined ? [] : Array.isArray(value) ? (value as readonly T[]) : [value as T];
 
 /** The edges that a component declares, each with the key that declares it. */
-export function declaredNeeds({ hostedBy, dataIn, dependsOn }: ComponentConfig): { name: string; key: string }[] {
+export function declaredDependencies({
+  hostedBy,
+  dataIn,
+  dependsOn,
+}: ComponentConfig): { name: string; key: string }[] {
   return [
     ...listOf(hostedBy).map((name) => ({ name, key: "hostedBy" })),
     ...listOf(dataIn === "external" ? undefined : dataIn).map((name) => ({ name, key: "dataIn" })),

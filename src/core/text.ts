@@ -1,9 +1,9 @@
 import { closest, distance } from "fastest-levenshtein";
 
-export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const pluralize = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
 /** `a, b, c and 7 more`. */
-export function some(items: readonly string[], most = 3): string {
+export function truncateList(items: readonly string[], most = 3): string {
   const shown = items.slice(0, most).join(", ");
   return items.length > most ? `${shown} and ${items.length - most} more` : shown;
 }
@@ -15,8 +15,8 @@ export function suggest(word: string, known: readonly string[]): string {
   if (nearest && distance(typed.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, nearest.length / 3)) {
     return `Did you mean "${nearest}"?`;
   }
-  return `Use one of: ${some(known, 12)}.`;
+  return `Use one of: ${truncateList(known, 12)}.`;
 }
 
 /** `depends_on`, `depends-on` and `DependsOn` are all `dependsOn`. */
-export const spelling = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, "");
+export const normalizeKey = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, "");

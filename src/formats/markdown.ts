@@ -1,21 +1,21 @@
 /** A report for people, fit for a GitHub job summary. */
-import { formatDuration } from "../core/duration.js";
-import type { Remarks } from "../core/plan.js";
-import type { ComponentReport, Report } from "../core/report.js";
-import { gather } from "../core/remarks.js";
+import { formatDuration } from "../core/time/duration.js";
+import type { Diagnostics } from "../core/plan/plan.js";
+import type { ComponentReport, Report } from "../core/report/report.js";
+import { mergeFindings } from "../core/report/diagnostics.js";
 import { timelineMermaid } from "./mermaid.js";
-import { remarkRows } from "./remarks.js";
-import { countsOf, fleetVerdict, verdictOf, type Fleet } from "./verdict.js";
+import { diagnosticRows } from "./diagnostics.js";
+import { countsOf, fleetConclusion, conclusionOf, type Fleet } from "./conclusion.js";
 
 /** Others' text stays text, on one line. */
 const text = (raw: string): string =>
   raw.replace(/[\s\p{Cc}]+/gu, " ").replace(/[\\`*_[\]<>|&#~!$@]/g, (it) => `\\${it}`);
 
-const bullets = (remarks: Remarks): string[] => [
+const bullets = (remarks: Diagnostics): string[] => [
   ...remarks.blockers.map(
     ({ code, object, cause, next }) => `- **${text(code)}**: ${text(object)}: ${text(cause)}\n  - Next: ${text(next)}`,
   ),
-  ...remarkRows(remarks).map(([label, said]) => `- ${label}: ${text(said)}`),
+  ...diagnosticRows(remarks).map(([label, said]) => `- ${label}: ${text(said)}`),
 ];
 
 function row(component: ComponentReport): string {
@@ -40,7 +40,7 @@ export function reportMarkdown(report: Report): string {
   const table = ["| Stage | Component | Stack | Outcome | Time | Resources |", "|---|---|---|---|---|---|"];
   return [
     `## unwind ${operation} ${text(environment)}: ${result}`,
-    `${text(verdictOf(report))} Backend: ${text(backend)}`,
+    `${text(conclusionOf(report))} Backend: ${text(backend)}`,
     [...table, ...components.map(row)].join("\n"),
     timeline && `\`\`\`mermaid\n${timeline}\n\`\`\``,
     bullets(report).join("\n"),
@@ -52,8 +52,8 @@ export function reportMarkdown(report: Report): string {
 
 export function fleetMarkdown(fleet: Fleet): string {
   const skipped = fleet.skipped.map(({ environment, reason }) => `- skipped ${text(environment)}: ${text(reason)}`);
-  const lines = [...bullets(gather([fleet])), ...skipped];
-  return [`# ${text(fleetVerdict(fleet))}`, lines.join("\n"), ...fleet.environments.map(reportMarkdown)]
+  const lines = [...bullets(mergeFindings([fleet])), ...skipped];
+  return [`# ${text(fleetConclusion(fleet))}`, lines.join("\n"), ...fleet.environments.map(reportMarkdown)]
     .filter(Boolean)
     .join("\n\n");
 }

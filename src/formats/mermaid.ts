@@ -1,5 +1,5 @@
-import type { Plan } from "../core/plan.js";
-import type { Report } from "../core/report.js";
+import type { Plan } from "../core/plan/plan.js";
+import type { Report } from "../core/report/report.js";
 
 /** As an entity, no character can end a label or start a directive. */
 const label = (text: string): string => text.replace(/[^\w .,/()-]/gu, (it) => `#${it.codePointAt(0)};`);

@@ -1,6 +1,6 @@
 /** Clusters of clouds that have no provider of their own here: enough to know that a stack hosts another. */
-import type { Provider } from "../core/provider.js";
-import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../core/state.js";
+import type { Provider } from "../core/provider/provider.js";
+import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../core/state/state.js";
 
 /** The outputs that hold each kind of cluster's API address. */
 const ADDRESSES = new Map([
@@ -16,8 +16,9 @@ const ADDRESSES = new Map([
 export const clustersIn = (state: State): Resource[] => resourcesOf(state).filter(({ type }) => ADDRESSES.has(type));
 
 export const provider: Provider = {
+  apiVersion: 2,
   name: "clusters",
-  sees: (state) => clustersIn(state).length > 0,
+  appliesTo: (state) => clustersIn(state).length > 0,
   inspect({ state }) {
     const clusters = clustersIn(state);
     const serves = clusters.flatMap((cluster) =>

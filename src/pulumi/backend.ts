@@ -5,20 +5,20 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { UnwindError } from "../core/errors.js";
-import { DIY_ORGANIZATION, fullName, type StackName } from "../core/names.js";
-import { withoutPasswords } from "../core/secrets.js";
-import type { State } from "../core/state.js";
+import { DIY_ORGANIZATION, fullName, type StackName } from "../core/state/stack-names.js";
+import { withoutPasswords } from "../core/state/secrets.js";
+import type { State } from "../core/state/state.js";
 import type { Call, Cli } from "./cli.js";
-import { folderOf } from "./store.js";
+import { folderOf } from "./locks.js";
 
 /** What `pulumi stack export` prints. */
-export interface Exported {
+export interface StackExport {
   readonly version: number;
   readonly features?: readonly string[];
   readonly deployment?: State | null;
 }
 
-export interface Listed {
+export interface ListedStack {
   readonly name: StackName;
   /** False where it is known to hold nothing. */
   readonly live: boolean;
@@ -80,7 +80,7 @@ export class Backend {
   }
 
   /** Every stack that the caller may see. `call.cwd` must hold no project, or Pulumi shortens its names. */
-  async list(call: Call): Promise<Listed[]> {
+  async list(call: Call): Promise<ListedStack[]> {
     if (this.isVoid) return [];
     const root = this.#stacksFolder;
     if (root !== undefined) {
@@ -108,7 +108,7 @@ export class Backend {
   }
 
   /** The state straight from a file backend, sparing a process. Undefined where only `pulumi stack export` can tell. */
-  async peek({ project, stack }: StackName): Promise<Exported | undefined> {
+  async peek({ project, stack }: StackName): Promise<StackExport | undefined> {
     const root = this.#stacksFolder;
     const paths = root ? ["", ".gz", ".zst"].map((ending) => join(root, project, `${stack}.json${ending}`)) : [];
     const [path, ...others] = paths.filter((path) => existsSync(path));
@@ -116,7 +116,7 @@ export class Backend {
     try {
       const bytes = await readFile(path);
       const text = (path.endsWith(".gz") ? await promisify(gunzip)(bytes) : bytes).toString();
-      const { version, features, checkpoint } = JSON.parse(text) as Exported & { checkpoint: { latest?: State } };
+      const { version, features, checkpoint } = JSON.parse(text) as StackExport & { checkpoint: { latest?: State } };
       return version === 3 || version === 4 ? { version, features, deployment: checkpoint.latest } : undefined;
     } catch {
       return undefined;

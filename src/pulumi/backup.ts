@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { z } from "zod";
 import { messageOf, UnwindError } from "../core/errors.js";
-import type { Once } from "../core/memo.js";
+import type { Once } from "../core/collections/memo.js";
 import { passphraseIn } from "./passphrase.js";
 import type { StackHandle } from "./stack.js";
 
@@ -104,7 +104,7 @@ export async function openBackup(backup: Backup, stack: StackHandle, signal: Abo
   const key =
     "sealed" in backup.key
       ? Buffer.from(await stack.unseal(backup.key.sealed, signal), "base64")
-      : await derive((await passphraseIn(stack.backend.cli.setting.env)) ?? "", backup.key.scryptSalt);
+      : await derive((await passphraseIn(stack.backend.cli.options.env)) ?? "", backup.key.scryptSalt);
   try {
     const decipher = createDecipheriv("aes-256-gcm", key, Buffer.from(backup.nonce, "base64"));
     decipher.setAAD(Buffer.from(backup.stack)).setAuthTag(Buffer.from(backup.tag, "base64"));

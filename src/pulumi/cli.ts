@@ -1,13 +1,13 @@
 /** The `pulumi` child process. We own it, so that deadlines, interrupts and secrets are in our hands. */
 import pLimit from "p-limit";
 import { availableParallelism } from "node:os";
-import { deadline } from "../core/deadline.js";
-import { formatDuration } from "../core/duration.js";
+import { deadline } from "../core/time/deadline.js";
+import { formatDuration } from "../core/time/duration.js";
 import { UnwindError } from "../core/errors.js";
 import { runProcess, type Exit, type ProcessOptions } from "../system/process.js";
-import { translate } from "./failures.js";
+import { parseFailure } from "./failures.js";
 
-export interface Setting {
+export interface CliOptions {
   readonly env: ProcessOptions["env"];
   readonly grace: number;
   readonly kill?: AbortSignal;
@@ -31,16 +31,16 @@ const reading = pLimit(Math.max(8, availableParallelism() * 2));
 const SHORT_CALL = 300_000;
 
 export class Cli {
-  constructor(readonly setting: Setting) {}
+  constructor(readonly options: CliOptions) {}
 
   /** Resolves whatever the exit code. */
   async spawn(args: readonly string[], { cwd, signal, input, writes, env }: Call): Promise<Exit> {
-    const { grace, kill } = this.setting;
+    const { grace, kill } = this.options;
     const start = (): Promise<Exit> =>
       runProcess("pulumi", [...args, "--non-interactive"], {
         ...{ cwd, signal, input, kill },
         ...(writes ? { grace, guard: "tree" } : { grace: 0 }),
-        env: { ...this.setting.env, PULUMI_SKIP_UPDATE_CHECK: "true", PULUMI_RUN_PROGRAM: undefined, ...env },
+        env: { ...this.options.env, PULUMI_SKIP_UPDATE_CHECK: "true", PULUMI_RUN_PROGRAM: undefined, ...env },
       });
     return (writes ? start() : reading(start)).catch((error: unknown) => {
       if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
@@ -64,7 +64,7 @@ export class Cli {
         throw new UnwindError({ code: "backend-silent", object: call.object, cause, next });
       })
       .finally(limit.clear);
-    if (code !== 0) throw translate(call.object, this.setting.redact(stderr));
+    if (code !== 0) throw parseFailure(call.object, this.options.redact(stderr));
     return stdout;
   }
 

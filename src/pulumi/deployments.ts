@@ -6,14 +6,14 @@ import type { LocalWorkspaceOptions, RemoteWorkspaceOptions } from "@pulumi/pulu
 import type { SemVer } from "semver";
 import { ProxyAgent, request } from "undici";
 import { messageOf, UnwindError } from "../core/errors.js";
-import { fullName, type StackName } from "../core/names.js";
-import { waitFor } from "../core/wait.js";
+import { fullName, type StackName } from "../core/state/stack-names.js";
+import { waitFor } from "../core/time/wait.js";
 import { proxyFor } from "../system/proxy.js";
 import type { Backend } from "./backend.js";
-import { operate } from "./engine.js";
+import { operate } from "./automation.js";
 import { readLogin } from "./login.js";
 
-export interface Launch {
+export interface DeploymentRequest {
   readonly verb: "up" | "destroy";
   /** Laid over the variables of the stack's deployment settings. */
   readonly variables: RemoteWorkspaceOptions["envVars"];
@@ -21,7 +21,7 @@ export interface Launch {
   readonly version: SemVer;
 }
 
-export interface Following {
+export interface FollowOptions {
   readonly signal: AbortSignal;
   readonly onLine: (line: string) => void;
   readonly onWaiting: (message: string) => void;
@@ -42,7 +42,7 @@ export class Deployments {
 
   /** Refuses unless the job could be followed and cancelled too. */
   static async open(backend: Backend, name: StackName): Promise<Deployments> {
-    const { env } = backend.cli.setting;
+    const { env } = backend.cli.options;
     const saved = await readLogin(env);
     const url = backend.env?.PULUMI_BACKEND_URL || saved.current || "https://api.pulumi.com";
     const token = env.PULUMI_ACCESS_TOKEN || saved.accessTokens?.[url];
@@ -52,7 +52,7 @@ export class Deployments {
   }
 
   async #call<T>(method: "GET" | "POST", route: string): Promise<T> {
-    const proxy = proxyFor(this.api, this.backend.cli.setting.env);
+    const proxy = proxyFor(this.api, this.backend.cli.options.env);
     const { statusCode, body } = await request(
       new URL(`/api/stacks/${fullName(this.name)}/deployments/${route}`, this.api),
       {
@@ -75,7 +75,7 @@ export class Deployments {
   }
 
   /** Resolves to the job's page in the console. Not to be interrupted: a job that we know nothing of can't be cancelled. */
-  async start({ verb, variables, cwd, version }: Launch): Promise<string> {
+  async start({ verb, variables, cwd, version }: DeploymentRequest): Promise<string> {
     const { backend, name } = this;
     const operation = {
       ...{ cwd, stack: fullName(name), object: fullName(name), env: backend.env, writes: true },
@@ -96,7 +96,7 @@ export class Deployments {
   }
 
   /** Resolves when the job has succeeded. When the signal aborts, the job is cancelled. */
-  async follow(page: string, { signal, onLine, onWaiting }: Following): Promise<void> {
+  async follow(page: string, { signal, onLine, onWaiting }: FollowOptions): Promise<void> {
     const last = page.split("/").at(-1) ?? "";
     const route = /^\d+$/.test(last) ? `version/${last}` : last;
     let [status, token, printed, faults] = ["", "", 0, 0];

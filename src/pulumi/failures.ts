@@ -1,9 +1,9 @@
 /** The one place where Pulumi's error text is read. Its own error classes come from matching text too. */
 import { hostname } from "node:os";
 import { UnwindError } from "../core/errors.js";
-import type { Lock } from "../core/member.js";
-import { lockBlocker } from "../core/preflight.js";
-import { nameOf } from "../core/state.js";
+import type { Lock } from "../core/state/inspected-stack.js";
+import { lockBlocker } from "../core/plan/state-checks.js";
+import { nameOf } from "../core/state/state.js";
 import { isAlive } from "../system/liveness.js";
 
 /** `transient` may pass by itself; `gone` reads as if the thing was deleted already. */
@@ -103,7 +103,7 @@ export const lockOf = (held: { username?: string; hostname?: string; pid?: numbe
 });
 
 /** `text` must have been redacted. */
-export function translate(object: string, text: string, urns: readonly string[] = []): PulumiFailure {
+export function parseFailure(object: string, text: string, urns: readonly string[] = []): PulumiFailure {
   if (/the stack is currently locked by|Another update is currently in progress/.test(text)) {
     const locks = [...text.matchAll(/created by (.*)@(\S+) \(pid (\d+)\) at (\S+)/g)].map(
       ([, username, hostname, pid, timestamp]) => lockOf({ username, hostname, pid: Number(pid), timestamp }),

@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Setting } from "./cli.js";
+import type { CliOptions } from "./cli.js";
 
 export interface Login {
   readonly current?: string;
@@ -10,7 +10,7 @@ export interface Login {
 }
 
 /** Empty where it can't be read; Pulumi then says why. */
-export function readLogin(env: Setting["env"]): Promise<Login> {
+export function readLogin(env: CliOptions["env"]): Promise<Login> {
   const folder = env.PULUMI_CREDENTIALS_PATH || env.PULUMI_HOME || join(env.HOME ?? homedir(), ".pulumi");
   return readFile(join(folder, "credentials.json"), "utf8")
     .then((text) => JSON.parse(text) as Login)
@@ -18,7 +18,7 @@ export function readLogin(env: Setting["env"]): Promise<Login> {
 }
 
 /** The current login, if it is to a folder. */
-export async function fileLogin(env: Setting["env"]): Promise<string | undefined> {
+export async function fileLogin(env: CliOptions["env"]): Promise<string | undefined> {
   const { current } = await readLogin(env);
   return current?.startsWith("file://") ? current : undefined;
 }

@@ -1,10 +1,10 @@
 import { createDecipheriv, pbkdf2 } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
-import type { Setting } from "./cli.js";
+import type { CliOptions } from "./cli.js";
 
 /** As Pulumi finds it. An empty one counts as set. */
-export async function passphraseIn(env: Setting["env"]): Promise<string | undefined> {
+export async function passphraseIn(env: CliOptions["env"]): Promise<string | undefined> {
   const { PULUMI_CONFIG_PASSPHRASE: given, PULUMI_CONFIG_PASSPHRASE_FILE: file } = env;
   return given || !file ? given : (await readFile(file, "utf8")).trim();
 }

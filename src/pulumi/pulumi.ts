@@ -7,10 +7,10 @@ import type { SemVer } from "semver";
 import coerce from "semver/functions/coerce.js";
 import { absoluteBackend } from "../config/environment.js";
 import { UnwindError } from "../core/errors.js";
-import { memo, type Once } from "../core/memo.js";
-import type { StackName } from "../core/names.js";
-import { Backend, type Listed } from "./backend.js";
-import { Cli, type Call, type Setting } from "./cli.js";
+import { memo, type Once } from "../core/collections/memo.js";
+import type { StackName } from "../core/state/stack-names.js";
+import { Backend, type ListedStack } from "./backend.js";
+import { Cli, type Call, type CliOptions } from "./cli.js";
 import { fileLogin } from "./login.js";
 import { readSettings, type Project } from "./project.js";
 import { StackHandle } from "./stack.js";
@@ -25,7 +25,7 @@ export class Pulumi {
   #scratch: Promise<string> | undefined;
 
   /** `once` may be shared with other runs that have the same variables. */
-  constructor(setting: Setting, once: Once = memo()) {
+  constructor(setting: CliOptions, once: Once = memo()) {
     this.#once = once;
     this.#cli = new Cli(setting);
   }
@@ -51,14 +51,14 @@ export class Pulumi {
 
   /** The variables come first, then the project's own `backend`, then the login. */
   async backendOf({ dir, backend }: Pick<Project, "dir" | "backend">, signal: AbortSignal): Promise<Backend> {
-    const { env } = this.#cli.setting;
+    const { env } = this.#cli.options;
     const given = env.PULUMI_BACKEND_URL || backend || (await fileLogin(env));
     // Pulumi reads a relative path, even that of a login, from the folder that it runs in.
     const url = given && absoluteBackend(given, dir ?? process.cwd());
     return this.#backends(`${url}`, async () => Backend.open(this.#cli, url, await this.#call("pulumi", signal)));
   }
 
-  list(backend: Backend, signal: AbortSignal): Promise<Listed[]> {
+  list(backend: Backend, signal: AbortSignal): Promise<ListedStack[]> {
     return this.#once(`list ${backend.url}`, async () => backend.list(await this.#call(backend.shown, signal)));
   }
 

@@ -3,20 +3,20 @@ import { mkdtemp, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { PulumiFn, Stack, UpOptions } from "@pulumi/pulumi/automation/index.js";
 import { Document } from "yaml";
-import type { Lock, Update } from "../core/member.js";
-import { fullName, type StackName } from "../core/names.js";
-import { holdsSecrets, parseRevealed } from "../core/secrets.js";
-import { isEmpty, type State } from "../core/state.js";
-import type { Backend, Exported } from "./backend.js";
+import type { Lock, HistoryEntry } from "../core/state/inspected-stack.js";
+import { fullName, type StackName } from "../core/state/stack-names.js";
+import { holdsSecrets, parseRevealed } from "../core/state/secrets.js";
+import { isEmpty, type State } from "../core/state/state.js";
+import type { Backend, StackExport } from "./backend.js";
 import type { Call } from "./cli.js";
-import { operate, type Operation } from "./engine.js";
-import { PulumiFailure, translate } from "./failures.js";
+import { operate, type Operation } from "./automation.js";
+import { PulumiFailure, parseFailure } from "./failures.js";
 import { isKnownSalt, passphraseIn, unlock } from "./passphrase.js";
 import type { Project } from "./project.js";
 import type { Pulumi } from "./pulumi.js";
-import { readLocks } from "./store.js";
+import { readLocks } from "./locks.js";
 
-export interface Work extends Pick<Operation, "signal" | "onProgress"> {
+export interface OperationOptions extends Pick<Operation, "signal" | "onProgress"> {
   readonly parallel?: number;
   readonly refresh?: boolean;
   readonly runProgram?: boolean;
@@ -67,11 +67,11 @@ export class StackHandle {
   }
 
   /** Secrets sealed. Undefined where there is no such stack. */
-  async export(signal: AbortSignal): Promise<Exported | undefined> {
+  async export(signal: AbortSignal): Promise<StackExport | undefined> {
     if (this.backend.isVoid) return undefined;
-    const viaPulumi = (): Promise<Exported | undefined> =>
+    const viaPulumi = (): Promise<StackExport | undefined> =>
       this.#run(["stack", "export"], { signal }).then(
-        (text) => JSON.parse(text) as Exported,
+        (text) => JSON.parse(text) as StackExport,
         (error: Error) =>
           error instanceof PulumiFailure && error.code === "missing-stack" ? undefined : Promise.reject(error),
       );
@@ -93,22 +93,22 @@ export class StackHandle {
     const salt = sealed.secrets_providers?.state?.salt;
     if (isKnownSalt(salt)) {
       const passphrase = await this.passphrase();
-      if (passphrase === undefined) throw translate(this.fullName, "its passphrase must be set");
+      if (passphrase === undefined) throw parseFailure(this.fullName, "its passphrase must be set");
       const decrypt = await unlock(passphrase, salt);
-      if (!decrypt) throw translate(this.fullName, "incorrect passphrase");
+      if (!decrypt) throw parseFailure(this.fullName, "incorrect passphrase");
       return holdsSecrets(text) ? (parseRevealed(text, { conceal, decrypt }) as State) : sealed;
     }
     if (!holdsSecrets(text)) return sealed;
     const shown = await this.#run(["stack", "export", "--show-secrets"], { signal });
     if (shown.includes('"plaintext"') && !/"plaintext": (?!"null")"/.test(shown)) {
-      throw translate(this.fullName, "failed to decrypt its secrets");
+      throw parseFailure(this.fullName, "failed to decrypt its secrets");
     }
-    return (parseRevealed(shown, { conceal }) as Exported).deployment ?? {};
+    return (parseRevealed(shown, { conceal }) as StackExport).deployment ?? {};
   }
 
   /** Undefined unless a passphrase is what seals this stack's secrets. */
   async passphrase(): Promise<string | undefined> {
-    return this.#secrets?.type === "passphrase" ? passphraseIn(this.backend.cli.setting.env) : undefined;
+    return this.#secrets?.type === "passphrase" ? passphraseIn(this.backend.cli.options.env) : undefined;
   }
 
   /** Through standard input, so that no secret touches a disk. */
@@ -117,11 +117,11 @@ export class StackHandle {
   }
 
   /** Newest first. */
-  async history(signal: AbortSignal, most = 1): Promise<Update[]> {
+  async history(signal: AbortSignal, most = 1): Promise<HistoryEntry[]> {
     const text = await this.#run(["stack", "history", "--json", "--page-size", String(most), "--page", "1"], {
       signal,
     });
-    return (JSON.parse(text) as Update[] | null) ?? [];
+    return (JSON.parse(text) as HistoryEntry[] | null) ?? [];
   }
 
   /** When the newest `up` began, in milliseconds. A refresh or a failed destroy doesn't count. */
@@ -136,7 +136,7 @@ export class StackHandle {
 
   /** Undefined where the backend can't be asked. */
   async locks(signal: AbortSignal): Promise<Lock[] | undefined> {
-    if (!this.backend.isCloud) return readLocks(this.backend.url, this.name, this.backend.cli.setting.env, signal);
+    if (!this.backend.isCloud) return readLocks(this.backend.url, this.name, this.backend.cli.options.env, signal);
     const call = { cwd: await this.#scratchFolder(), object: this.fullName, env: this.backend.env, signal };
     const ls = ["stack", "ls", "--organization", this.name.organization];
     const rows = await this.backend.cli.json<{ name: string; updateInProgress?: boolean }[]>(ls, call);
@@ -193,11 +193,11 @@ export class StackHandle {
     return (await this.#run(["config", "get", KEY, "--config-file", path], { signal })).trim();
   }
 
-  up(work: Work): Promise<void> {
+  up(work: OperationOptions): Promise<void> {
     return this.#operate("up", { ...work, runProgram: true });
   }
 
-  destroy(work: Work): Promise<void> {
+  destroy(work: OperationOptions): Promise<void> {
     return this.#operate("destroy", work);
   }
 
@@ -207,11 +207,11 @@ export class StackHandle {
     await this.#run(["destroy", "--yes", "--skip-preview", "--message", message], { signal, writes: true });
   }
 
-  refresh(work: Work): Promise<void> {
+  refresh(work: OperationOptions): Promise<void> {
     return this.#operate("refresh", work);
   }
 
-  async #operate(verb: "up" | "destroy" | "refresh", work: Work): Promise<void> {
+  async #operate(verb: "up" | "destroy" | "refresh", work: OperationOptions): Promise<void> {
     const { signal, onProgress, parallel, message, targets } = work;
     if (targets?.length === 0) return; // Pulumi would read no targets as all
     const { dir, declaresConfig } = this.project;

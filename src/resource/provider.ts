@@ -4,15 +4,15 @@ import { dirname, join, resolve } from "node:path";
 import type { dynamic } from "@pulumi/pulumi";
 import { deploy } from "../actions/deploy.js";
 import { destroy } from "../actions/destroy.js";
-import type { DestroyOptions } from "../actions/options.js";
+import type { DestroyOptions } from "../config/options.js";
 import { loadConfig } from "../config/load.js";
 import { blockerOf, UnwindError, type Blocker } from "../core/errors.js";
-import type { UnwindEvent } from "../core/events.js";
-import { FORWARDED, FORWARDED_VARIABLE } from "../core/forwarded.js";
-import { allBlockers } from "../core/plan.js";
-import type { Report } from "../core/report.js";
-import { remarkRows } from "../formats/remarks.js";
-import { verdictOf } from "../formats/verdict.js";
+import type { UnwindEvent } from "../core/report/events.js";
+import { FORWARDED, FORWARDED_VARIABLE } from "../core/remote-options.js";
+import { allBlockers } from "../core/plan/plan.js";
+import type { Report } from "../core/report/report.js";
+import { diagnosticRows } from "../formats/diagnostics.js";
+import { conclusionOf } from "../formats/conclusion.js";
 import type { EnvironmentArgs } from "./index.js";
 
 interface Saved extends EnvironmentArgs {
@@ -69,9 +69,9 @@ const failure = (message: string): Error => Object.assign(new Error(message), { 
 function conclude(report: Report): string | undefined {
   for (const component of report.components) {
     console.log(`${component.id}: ${component.outcome}`);
-    for (const [label, text] of remarkRows(component)) console.log(`${component.id}: ${label}: ${text}`);
+    for (const [label, text] of diagnosticRows(component)) console.log(`${component.id}: ${label}: ${text}`);
   }
-  return report.exitCode === 0 ? undefined : [verdictOf(report), ...allBlockers(report).map(describe)].join("\n");
+  return report.exitCode === 0 ? undefined : [conclusionOf(report), ...allBlockers(report).map(describe)].join("\n");
 }
 
 const explained = (error: unknown): never => {

@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { UnwindError } from "../core/errors.js";
 import { suggest } from "../core/text.js";
-import { NAMESPACE_NAME } from "../kubernetes/kinds.js";
+import { NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
 import type { Cleaning } from "../workspaces/options.js";
 import { LONGEST_TIMEOUT, PARAMETERS, ROUTE, type HEADERS } from "./protocol.js";
 

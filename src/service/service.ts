@@ -1,9 +1,9 @@
 /** The HTTP service: it verifies a caller, reads the request, and hands it to the library. */
 import { setMaxListeners } from "node:events";
 import { fastify, type FastifyError, type FastifyReply, type FastifyRequest } from "fastify";
-import { cancelled } from "../core/deadline.js";
+import { cancelled } from "../core/time/deadline.js";
 import { blockerOf, messageOf, UnwindError, type Blocker } from "../core/errors.js";
-import { durationOption, usage } from "../core/usage.js";
+import { durationOption, usageError } from "../core/usage.js";
 import type { Telemetry } from "../system/telemetry.js";
 import { Cleaner } from "../workspaces/clean.js";
 import { checkSite, type Site } from "../workspaces/options.js";
@@ -42,12 +42,17 @@ function checkService({ realm, site, port = 0, maxRequests = 1 }: ServiceOptions
     ["jwksUrl", realm.jwksUrl ?? realm.issuer],
   ] as const) {
     if (/^https?:\/\//.test(url) && URL.canParse(url)) continue;
-    throw usage(name, "it is no http or https URL", "Give the realm's, such as https://sso.example.com/realms/che.");
+    throw usageError(
+      name,
+      "it is no http or https URL",
+      "Give the realm's, such as https://sso.example.com/realms/che.",
+    );
   }
-  if (!realm.audience) throw usage("audience", "it is empty", "Name the client that tokens must be made out to.");
-  if (!Number.isInteger(port) || port < 0 || port > 65_535) throw usage("port", "it is no port", "Give 0 to 65535.");
+  if (!realm.audience) throw usageError("audience", "it is empty", "Name the client that tokens must be made out to.");
+  if (!Number.isInteger(port) || port < 0 || port > 65_535)
+    throw usageError("port", "it is no port", "Give 0 to 65535.");
   if (!Number.isInteger(maxRequests) || maxRequests < 1) {
-    throw usage("maxRequests", "it is no number that can be used", "Give a whole number from 1.");
+    throw usageError("maxRequests", "it is no number that can be used", "Give a whole number from 1.");
   }
   checkSite(site, true);
 }

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { killSession, signalProcess } from "./liveness.js";
 
 /** How a child is stopped early. */
-export interface Stopping {
+export interface StopOptions {
   /** Sends one interrupt, and ends the whole process tree after `grace` milliseconds. */
   readonly signal: AbortSignal;
   readonly grace: number;
@@ -14,7 +14,7 @@ export interface Stopping {
   readonly kill?: AbortSignal;
 }
 
-export interface ProcessOptions extends Stopping {
+export interface ProcessOptions extends StopOptions {
   readonly cwd: string;
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly input?: string;

@@ -1,14 +1,14 @@
 import pLimit from "p-limit";
 import type { Dispatcher } from "undici";
-import { cancelled, deadline } from "../core/deadline.js";
+import { cancelled, deadline } from "../core/time/deadline.js";
 import { UnwindError, type Blocker } from "../core/errors.js";
-import { emit } from "../core/events.js";
-import { EXIT_CODES } from "../core/report.js";
-import { Redactor } from "../core/secrets.js";
-import { Client, Connection } from "../kubernetes/client.js";
-import type { Kind } from "../kubernetes/discovery.js";
-import { loadAccess } from "../kubernetes/kubeconfig.js";
-import { connect } from "../kubernetes/probe.js";
+import { emit } from "../core/report/events.js";
+import { EXIT_CODES } from "../core/report/report.js";
+import { Redactor } from "../core/state/secrets.js";
+import { Client, Connection } from "../kubernetes/client/client.js";
+import type { Kind } from "../kubernetes/client/discovery.js";
+import { loadAccess } from "../kubernetes/client/kubeconfig.js";
+import { connect } from "../kubernetes/client/probe.js";
 import { explain, type Order } from "./job.js";
 import {
   checkCleaning,

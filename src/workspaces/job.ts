@@ -1,5 +1,5 @@
 import { blockerOf, type Blocker } from "../core/errors.js";
-import { ApiError, isForbidden, type Client } from "../kubernetes/client.js";
+import { ApiError, isForbidden, type Client } from "../kubernetes/client/client.js";
 import type { Checked, Site } from "./options.js";
 import type { Tenant } from "./owners.js";
 import type { Ledger } from "./report.js";

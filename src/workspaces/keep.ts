@@ -3,7 +3,7 @@
  * takes at most pattern × name steps, where a glob library's regular expression would let a caller stall the service.
  */
 import type { UnwindError } from "../core/errors.js";
-import { usage } from "../core/usage.js";
+import { usageError } from "../core/usage.js";
 
 const LONGEST = 1000;
 const STAR = Symbol("*");
@@ -14,7 +14,7 @@ const TOKEN = /\\.|\[[!^]?\]?[^\]|]*\]|./gsu;
 /** Each would be taken for more than text by someone who wrote it, and then protect nothing. */
 const UNCLEAR = ["{", "}", '"', "'", ";", "&", "\\", "["];
 
-const unclear = (cause: string, next: string): UnwindError => usage("keep", cause, next);
+const unclear = (cause: string, next: string): UnwindError => usageError("keep", cause, next);
 
 function bracket(text: string): Token {
   const [, negated, members = ""] = /^\[([!^]?)(.*)\]$/su.exec(text) ?? [];

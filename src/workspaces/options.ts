@@ -1,9 +1,9 @@
 /** What a cleaning takes, and its checks. An unknown or mistyped option is refused: it may be a misspelt `dryRun`. */
 import { z } from "zod";
-import type { UnwindEvent } from "../core/events.js";
+import type { UnwindEvent } from "../core/report/events.js";
 import { suggest } from "../core/text.js";
-import { durationOption, usage } from "../core/usage.js";
-import { NAMESPACE_NAME } from "../kubernetes/kinds.js";
+import { durationOption, usageError } from "../core/usage.js";
+import { NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
 import { parseKeep } from "./keep.js";
 import type { WorkspacesReport } from "./report.js";
 
@@ -99,9 +99,10 @@ const LONGEST = 86_400_000;
 function checkOptions(options: CleanWorkspacesOptions): void {
   const shape: Record<string, z.ZodType> = { ...SITE, ...CLEANING };
   for (const [name, value] of Object.entries(options ?? {})) {
-    if (!Object.hasOwn(shape, name)) throw usage(name, "there is no such option", suggest(name, Object.keys(shape)));
+    if (!Object.hasOwn(shape, name))
+      throw usageError(name, "there is no such option", suggest(name, Object.keys(shape)));
     const issue = shape[name]?.optional().safeParse(value).error?.issues[0];
-    if (issue) throw usage(name, issue.message, SEE);
+    if (issue) throw usageError(name, issue.message, SEE);
   }
 }
 
@@ -119,9 +120,13 @@ export function checkSite(site: Site, many: boolean): void {
   checkOptions(site);
   lockWaitOf(site);
   if (site.volumeDir === undefined) return;
-  if (site.claims) throw usage("volumeDir", "claims are named too", "Give the claims or the folder.");
+  if (site.claims) throw usageError("volumeDir", "claims are named too", "Give the claims or the folder.");
   if (many && !site.volumeDir.includes("{namespace}")) {
-    throw usage("volumeDir", "all users would share it, and lose each other's files", "Put {namespace} in the path.");
+    throw usageError(
+      "volumeDir",
+      "all users would share it, and lose each other's files",
+      "Put {namespace} in the path.",
+    );
   }
 }
 
@@ -130,13 +135,13 @@ export function checkCleaning(site: Site, cleaning: Cleaning): Checked {
   const { user, namespace, all = false, selector, keep = "" } = cleaning;
   if (all === Boolean(user ?? namespace)) {
     const cause = all ? "all users are named too" : "nobody is named";
-    throw usage("user", cause, "Give --user, --namespace or both, or else --all.");
+    throw usageError("user", cause, "Give --user, --namespace or both, or else --all.");
   }
-  if (selector && !all) throw usage("selector", "it chooses among all users", "Add --all.");
+  if (selector && !all) throw usageError("selector", "it chooses among all users", "Add --all.");
   checkSite(site, all);
   const cheToken = (cleaning.cheToken ?? (site.env ?? process.env).UNWIND_CHE_TOKEN ?? "").trim();
   if (site.cheUrl && !/^[!-~]+$/.test(cheToken)) {
-    throw usage("cheUrl", "there is no usable token for it", "Set UNWIND_CHE_TOKEN, or pass `cheToken`.");
+    throw usageError("cheUrl", "there is no usable token for it", "Set UNWIND_CHE_TOKEN, or pass `cheToken`.");
   }
   const timeout = Math.min(durationOption("timeout", cleaning.timeout) ?? 600_000, LONGEST);
   return { keep: parseKeep(keep), timeout, lockWait: lockWaitOf(site), cheToken };

@@ -1,8 +1,8 @@
 /** Whose a namespace is. Che's annotation decides, and without one the namespace's name does. */
 import { UnwindError } from "../core/errors.js";
-import type { Client } from "../kubernetes/client.js";
-import { isSystemNamespace, NAMESPACE, NAMESPACE_NAME } from "../kubernetes/kinds.js";
-import { list, readMetadata, type Manifest } from "../kubernetes/objects.js";
+import type { Client } from "../kubernetes/client/client.js";
+import { isSystemNamespace, NAMESPACE, NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
+import { list, readMetadata, type Manifest } from "../kubernetes/objects/objects.js";
 import type { Cleaning } from "./options.js";
 
 const OWNER = "che.eclipse.org/username";

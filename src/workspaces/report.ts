@@ -1,5 +1,5 @@
 import type { Blocker } from "../core/errors.js";
-import { resultOf, type Result } from "../core/report.js";
+import { resultOf, type Result } from "../core/report/report.js";
 
 export type CleaningResult = Exclude<Result, "leaked">;
 

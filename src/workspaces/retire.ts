@@ -1,7 +1,7 @@
 /** Stops workspaces, waits, and deletes them, many at a time. */
 import pLimit from "p-limit";
-import { some } from "../core/text.js";
-import { waitFor } from "../core/wait.js";
+import { truncateList } from "../core/text.js";
+import { waitFor } from "../core/time/wait.js";
 import { explain, type Job } from "./job.js";
 import type { WorkspaceReport } from "./report.js";
 import type { Workspace } from "./sources/source.js";
@@ -52,6 +52,6 @@ export async function retireAll(job: Job, workspaces: readonly Workspace[]): Pro
   }
 
   await pLimit(concurrencyOf(job)).map(workspaces, retire);
-  if (client.signal.aborted && awaited.size > 0) job.waiting(some([...awaited.values()]));
+  if (client.signal.aborted && awaited.size > 0) job.waiting(truncateList([...awaited.values()]));
   client.signal.throwIfAborted();
 }

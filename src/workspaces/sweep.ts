@@ -1,7 +1,7 @@
 /** Removes from a volume what belongs to no workspace. */
 import { setImmediate as breathe } from "node:timers/promises";
 import pLimit from "p-limit";
-import { some } from "../core/text.js";
+import { truncateList } from "../core/text.js";
 import type { Job } from "./job.js";
 import type { EntryReport } from "./report.js";
 import { concurrencyOf } from "./retire.js";
@@ -69,5 +69,5 @@ export async function sweep(job: Job, volume: Volume): Promise<void> {
   const left = doomed.filter(({ reason }) => reason).map(({ name, reason }) => `${JSON.stringify(name)} (${reason})`);
   if (left.length === 0) return;
   const next = "Run it as the user who owns the files: --run-as-user sets the pod's.";
-  throw volumeFailure(volume.name, `it still holds ${some(left)}`, next);
+  throw volumeFailure(volume.name, `it still holds ${truncateList(left)}`, next);
 }

@@ -1,9 +1,9 @@
 /** Cleans one user's namespace: take the lease, list, stop and delete, sweep. */
-import { deadline } from "../core/deadline.js";
+import { deadline } from "../core/time/deadline.js";
 import { UnwindError } from "../core/errors.js";
-import { count, some } from "../core/text.js";
-import { Client, type Connection } from "../kubernetes/client.js";
-import { awaitLease, type HeldLease } from "../kubernetes/lease.js";
+import { pluralize, truncateList } from "../core/text.js";
+import { Client, type Connection } from "../kubernetes/client/client.js";
+import { awaitLease, type HeldLease } from "../kubernetes/objects/lease.js";
 import { explain, type Job, type Order } from "./job.js";
 import type { Tenant } from "./owners.js";
 import { resultOfDoings, type Ledger, type NamespaceReport } from "./report.js";
@@ -51,7 +51,7 @@ export async function cleanTenant(tenant: Tenant, order: Order, around: Surround
   const doings = { ...ledger, workspaces: [...ledger.workspaces.values()] };
   const stopped = doings.workspaces.filter((it) => it.stopped).length;
   if (order.mode === "stop" && stopped > 0) {
-    ledger.warnings.push(`this dry run stopped ${count(stopped, "running workspace")}, and deleted nothing`);
+    ledger.warnings.push(`this dry run stopped ${pluralize(stopped, "running workspace")}, and deleted nothing`);
   }
   return { namespace, user, result: resultOfDoings(doings), ...doings };
 }
@@ -91,7 +91,7 @@ async function work(job: Job): Promise<void> {
     throw new UnwindError({
       code: "workspaces-running",
       object: `Namespace ${namespace}`,
-      cause: `not every workspace is stopped: ${some(active)}`,
+      cause: `not every workspace is stopped: ${truncateList(active)}`,
       next: "Stop them and try again, or delete them all with delete-all-workspaces.",
     });
   }

@@ -296,25 +296,25 @@ describe("reaching AWS", function () {
     beforeEach(async () => (cluster = await (await aws.network()).cluster()));
     const ask = (env, { url = cluster.endpoint, args } = {}) =>
       provider.findHost(
-        { url, kind: "cluster", status: "dead", providers: [], clues: { names: [cluster.arn], args } },
+        { url, kind: "cluster", status: "dead", providers: [], hostHints: { names: [cluster.arn], args } },
         { ...stackOf([], { dir, env: { ...base, ...env } }), state: {} },
         contextOf(),
       );
 
     it("exists until EKS says that it doesn't", async () => {
-      assert.equal((await ask(keys)).verdict, "exists");
+      assert.equal((await ask(keys)).status, "exists");
       await aws.eks.deleteCluster({ name: cluster.name });
-      const { verdict, evidence } = await ask(keys);
-      assert.equal(verdict, "gone");
+      const { status, evidence } = await ask(keys);
+      assert.equal(status, "gone");
       assert.ok(evidence.includes(cluster.arn));
     });
 
     it("is unknown to another account, unless the token's command names a role in the right one", async () => {
-      const { verdict, evidence } = await ask(otherKeys);
-      assert.equal(verdict, "unknown");
+      const { status, evidence } = await ask(otherKeys);
+      assert.equal(status, "unknown");
       assert.ok(evidence.includes(OTHER));
       const args = ["eks", "get-token", "--role-arn", roleIn(aws.accountId)];
-      assert.equal((await ask(otherKeys, { args })).verdict, "exists");
+      assert.equal((await ask(otherKeys, { args })).status, "exists");
     });
 
     it("is unknown after a denial, a bare 404 or an empty answer", async () => {
@@ -324,13 +324,13 @@ describe("reaching AWS", function () {
         { status: 200, body: "{}" },
       ]) {
         const { url } = await front(() => answer);
-        assert.equal((await ask({ ...keys, AWS_ENDPOINT_URL_EKS: url })).verdict, "unknown");
+        assert.equal((await ask({ ...keys, AWS_ENDPOINT_URL_EKS: url })).status, "unknown");
       }
     });
 
     it("is unknown where a namesake has another address", async () => {
-      const { verdict, evidence } = await ask(keys, { url: "https://0123.gr7.us-east-1.eks.amazonaws.com" });
-      assert.equal(verdict, "unknown");
+      const { status, evidence } = await ask(keys, { url: "https://0123.gr7.us-east-1.eks.amazonaws.com" });
+      assert.equal(status, "unknown");
       assert.match(evidence, /another address/);
     });
   });

@@ -1,6 +1,6 @@
 // The AWS provider's checks and steps against moto, without Pulumi.
 import assert from "node:assert/strict";
-import { gather } from "../../src/core/remarks.js";
+import { mergeFindings } from "../../src/core/report/diagnostics.js";
 import { provider } from "../../src/providers/aws/index.js";
 import { awsError, eksError, frontOfMoto, moto, tagsBy } from "../support/aws.js";
 import { contextOf, outlookOf, stackOf } from "../support/aws-stack.js";
@@ -28,7 +28,7 @@ describe("AWS checks and steps", function () {
       async run(title) {
         context.reported.length = 0;
         await step(title).run(context);
-        return gather(context.reported);
+        return mergeFindings(context.reported);
       },
     };
   }
@@ -110,7 +110,7 @@ describe("AWS checks and steps", function () {
       ];
       const { steps } = await prepare(entries, { force: ["data"] });
       assert.deepEqual(
-        steps.map(({ kind, first = [] }) => [kind, ...first.map((urn) => urn.split("::").at(-1))]),
+        steps.map(({ kind, destroyFirst: first = [] }) => [kind, ...first.map((urn) => urn.split("::").at(-1))]),
         [
           ["wait"],
           ["empty", "writer"],
@@ -235,7 +235,7 @@ describe("AWS checks and steps", function () {
         await network.balancer(tagsBy.balancerController("other")),
       ];
       const prepared = await prepare([...entries, { type: "aws:lb/targetGroup:TargetGroup", id: managed }], {
-        patience: 1,
+        deleteTimeoutMs: 1,
       });
       await assert.rejects(prepared.run(/load balancers/), ({ code, message }) => {
         assert.equal(code, "aws-balancers-remain");
@@ -284,7 +284,7 @@ describe("AWS checks and steps", function () {
       );
 
       // While the cluster lives, as after a failed destroy, nothing is a leftover.
-      assert.deepEqual(await forced.run(/^look for/), gather([]));
+      assert.deepEqual(await forced.run(/^look for/), mergeFindings([]));
       await aws.eks.deleteCluster({ name });
 
       await assert.rejects(plain.run(/left nothing/), { code: "aws-leftovers" });
@@ -331,7 +331,7 @@ describe("AWS checks and steps", function () {
         return action === "DeleteNetworkInterface" ? awsError("UnauthorizedOperation", { status: 403 }) : undefined;
       });
       await aws.eks.deleteCluster({ name });
-      const prepared = await prepare(entries, { through, force: ["leftovers"], finalizerGrace: 20_000 });
+      const prepared = await prepare(entries, { through, force: ["leftovers"], finalizerGraceMs: 20_000 });
       const { leaks } = await prepared.run(/^look for/);
       through.close();
       assert.deepEqual(await aws.existing([held, denied]), [denied]);

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { waitFor } from "../../src/core/wait.js";
+import { waitFor } from "../../src/core/time/wait.js";
 import { createCheckout } from "../support/lab.js";
 import { outcomes } from "../support/world.js";
 

@@ -4,11 +4,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { execaSync } from "execa";
-import { memo } from "../../src/core/memo.js";
-import { Client, Connection } from "../../src/kubernetes/client.js";
-import { CONFIG_MAP } from "../../src/kubernetes/kinds.js";
-import { loadAccess } from "../../src/kubernetes/kubeconfig.js";
-import { lookUp, patch, remove } from "../../src/kubernetes/objects.js";
+import { memo } from "../../src/core/collections/memo.js";
+import { Client, Connection } from "../../src/kubernetes/client/client.js";
+import { CONFIG_MAP } from "../../src/kubernetes/objects/kinds.js";
+import { loadAccess } from "../../src/kubernetes/client/kubeconfig.js";
+import { getObject, patch, remove } from "../../src/kubernetes/objects/objects.js";
 import { Pulumi } from "../../src/pulumi/pulumi.js";
 import { editState } from "../../src/pulumi/state-edit.js";
 import * as k from "../support/kube.js";
@@ -22,7 +22,7 @@ describe("an object that is replaced by a namesake after it was seen", () => {
     const client = new Client(new Connection(await loadAccess(kube, { env: {}, dir: "." })));
     const manifest = k.configMap("default", name);
     await api.create(manifest);
-    const seen = await lookUp(client, { kind: CONFIG_MAP, namespace: "default", name });
+    const seen = await getObject(client, { kind: CONFIG_MAP, namespace: "default", name });
     await api.remove(manifest);
     await api.create(manifest);
 

@@ -50,14 +50,14 @@ export function contextOf({ force = [], seen = {}, ...overrides } = {}) {
   const computed = new Map();
   const context = {
     signal: new AbortController().signal,
-    finalizerGrace: 0,
-    patience: 20_000,
+    finalizerGraceMs: 0,
+    deleteTimeoutMs: 20_000,
     concealed: [],
     reported: [],
     awaited: [],
     forced: (word) => force.includes(word),
     once: (key, compute) => computed.get(key) ?? computed.set(key, compute()).get(key),
-    seen: (id) => seen[id],
+    volumes: new Map(Object.entries(seen)),
     conceal: (secret) => context.concealed.push(secret),
     waiting: (what) => context.awaited.push(what),
     report: (findings) => context.reported.push(findings),
@@ -67,9 +67,10 @@ export function contextOf({ force = [], seen = {}, ...overrides } = {}) {
 }
 
 export const outlookOf = (others = []) => ({
-  others: others.map(([{ name, state }, goes]) => ({ name, state, goes })),
+  backends: [],
+  otherStacks: others.map(([{ name, state }, goes]) => ({ name, state, goes })),
   ends: () => false,
-  lowerPassFollows: false,
+  earlierPhaseFollows: false,
   forgotten: new Set(),
   fullOnly: false,
 });

@@ -12,7 +12,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { LocalWorkspace } from "@pulumi/pulumi/automation/index.js";
 import pLimit from "p-limit";
 import { Agent, fetch } from "undici";
-import type { Resource, State } from "../../src/core/state.js";
+import type { Resource, State } from "../../src/core/state/state.js";
 import type { TestServers } from "./servers.js";
 
 type Template = Required<Pick<State, "resources">> & State;

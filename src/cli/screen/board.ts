@@ -1,7 +1,7 @@
 /** What the screens know of a run under way, folded from its events. */
-import { formatDuration } from "../../core/duration.js";
-import type { UnwindEvent } from "../../core/events.js";
-import { some } from "../../core/text.js";
+import { formatDuration } from "../../core/time/duration.js";
+import type { UnwindEvent } from "../../core/report/events.js";
+import { truncateList } from "../../core/text.js";
 import { plain, type Colors } from "../output.js";
 import { planText } from "./plan.js";
 
@@ -11,7 +11,7 @@ export interface Screen {
   close(): void;
 }
 
-export interface Showing {
+export interface ScreenOptions {
   /** Show the plan as soon as it is made. */
   readonly showPlan?: boolean;
   /** The command's name, where that isn't the operation's. */
@@ -38,7 +38,7 @@ export class Board {
 
   constructor(
     private readonly colors: Colors,
-    private readonly showing: Showing,
+    private readonly showing: ScreenOptions,
   ) {}
 
   get running(): Row[] {
@@ -89,7 +89,7 @@ export class Board {
       }
       case "progress":
         if (row) row.tally = event.total === undefined ? `${event.done} done` : `${event.done}/${event.total}`;
-        if (row) row.doing = plain(some(event.current));
+        if (row) row.doing = plain(truncateList(event.current));
         return [];
       case "waiting":
         if (row) row.doing = plain(event.message).replaceAll("\n", " ");

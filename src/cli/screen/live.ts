@@ -1,12 +1,12 @@
 /** A terminal: one line per running component, redrawn in place below what has finished. */
 import { colorsFor, printProgress } from "../output.js";
-import { Board, rowText, type Screen, type Showing } from "./board.js";
-import { widest } from "./remarks.js";
+import { Board, rowText, type Screen, type ScreenOptions } from "./board.js";
+import { widest } from "./diagnostics.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME = 100;
 
-export async function liveScreen(showing: Showing): Promise<Screen> {
+export async function liveScreen(showing: ScreenOptions): Promise<Screen> {
   // Hiding the cursor would install signal handlers that end the process.
   const redraw = (await import("log-update")).createLogUpdate(process.stderr, { showCursor: true });
   const colors = colorsFor(process.stderr);

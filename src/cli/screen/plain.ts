@@ -1,11 +1,11 @@
 /** Plain lines, for CI and files. */
 import { colorsFor, plain, printProgress } from "../output.js";
-import { Board, rowText, type Screen, type Showing } from "./board.js";
+import { Board, rowText, type Screen, type ScreenOptions } from "./board.js";
 
 /** Often enough to show life, seldom enough for a log. */
 const HEARTBEAT = 15_000;
 
-export function plainScreen(showing: Showing): Screen {
+export function plainScreen(showing: ScreenOptions): Screen {
   const board = new Board(colorsFor(process.stderr), showing);
   const timer = setInterval(() => {
     for (const row of board.running) printProgress(`  ${row.name}: ${rowText(row, Date.now())}`);

@@ -1,7 +1,7 @@
-import type { Plan, PlannedComponent, Remarks, Step } from "../../core/plan.js";
-import { count } from "../../core/text.js";
+import type { Plan, PlannedComponent, Diagnostics, Step } from "../../core/plan/plan.js";
+import { pluralize } from "../../core/text.js";
 import { blockerLines, plain, type Colors } from "../output.js";
-import { endpointLines, indent, remarkLines } from "./remarks.js";
+import { endpointLines, indent, diagnosticLines } from "./diagnostics.js";
 
 /** The plan without its blockers. */
 export function planText(plan: Plan, colors: Colors): string {
@@ -15,7 +15,7 @@ export function planText(plan: Plan, colors: Colors): string {
     return [
       ...(edges.length > 0 ? [colors.dim(plain(`on ${edges.join(", ")}`))] : []),
       ...endpointLines(component, colors),
-      ...remarkLines(component, colors),
+      ...diagnosticLines(component, colors),
     ];
   };
 
@@ -40,15 +40,15 @@ export function planText(plan: Plan, colors: Colors): string {
   const idle = plan.components.filter(({ stage }) => stage === undefined);
   if (idle.length > 0) lines.push("", "Left alone");
   for (const component of idle) {
-    lines.push(`  ${heading(component)}  ${component.reason}`, ...indent(remarkLines(component, colors), 4));
+    lines.push(`  ${heading(component)}  ${component.reason}`, ...indent(diagnosticLines(component, colors), 4));
   }
-  const own = remarkLines(plan, colors);
+  const own = diagnosticLines(plan, colors);
   return [...lines, ...(own.length > 0 ? ["", ...own] : []), ""].join("\n");
 }
 
 /** Every blocker at once, each with its next step. */
 export function blockersText(
-  whole: Remarks & { components: readonly (Remarks & { id: string })[] },
+  whole: Diagnostics & { components: readonly (Diagnostics & { id: string })[] },
   colors: Colors,
 ): string[] {
   const groups = [{ id: "", blockers: whole.blockers }, ...whole.components].filter(
@@ -56,7 +56,7 @@ export function blockersText(
   );
   if (groups.length === 0) return [];
   return [
-    colors.red(colors.bold(count(groups.flatMap(({ blockers }) => blockers).length, "blocker"))),
+    colors.red(colors.bold(pluralize(groups.flatMap(({ blockers }) => blockers).length, "blocker"))),
     ...groups.flatMap(({ id, blockers }) => {
       const lines = blockers.flatMap((blocker) => blockerLines(blocker, colors));
       return id ? [`  ${colors.bold(id)}`, ...indent(lines, 4)] : indent(lines, 2);

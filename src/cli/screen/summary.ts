@@ -1,9 +1,9 @@
-import { formatDuration } from "../../core/duration.js";
-import type { ComponentReport, Outcome, Report } from "../../core/report.js";
-import { countsOf, verdictOf } from "../../formats/verdict.js";
+import { formatDuration } from "../../core/time/duration.js";
+import type { ComponentReport, Outcome, Report } from "../../core/report/report.js";
+import { countsOf, conclusionOf } from "../../formats/conclusion.js";
 import { plain, type Colors } from "../output.js";
 import { blockersText } from "./plan.js";
-import { indent, remarkLines, widest } from "./remarks.js";
+import { indent, diagnosticLines, widest } from "./diagnostics.js";
 
 const TIMELINE = 24;
 
@@ -33,7 +33,7 @@ export function summaryText(report: Report, colors: Colors): string {
       outcome === "absent" ? `${stack}: ${reason}` : [countsOf(component), reason].filter(Boolean).join("; ");
     const details = [
       // What wasn't tried has nothing to add to the plan above.
-      ...(start ? remarkLines(component, colors) : []),
+      ...(start ? diagnosticLines(component, colors) : []),
       ...(outcome === "forgotten" ? evidence.map((text) => `${colors.dim("evidence:")} ${plain(text)}`) : []),
       ...(outcome === "destroyed" ? [] : backups.map((path) => `${colors.dim("backup:")} ${path}`)),
     ];
@@ -42,7 +42,7 @@ export function summaryText(report: Report, colors: Colors): string {
       ...indent(details, 4),
     ];
   });
-  const verdict = colors[report.exitCode === 0 ? "green" : "red"](colors.bold(verdictOf(report)));
+  const verdict = colors[report.exitCode === 0 ? "green" : "red"](colors.bold(conclusionOf(report)));
   return [rows, blockersText(report, colors), [verdict]]
     .filter((block) => block.length > 0)
     .map((block) => block.join("\n"))

@@ -1,9 +1,9 @@
 import type { Cluster } from "@aws-sdk/client-eks";
 import type { Blocker } from "../../core/errors.js";
-import { textOf } from "../../core/properties.js";
-import type { Facts } from "../../core/provider.js";
-import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../../core/state.js";
-import { addressOf } from "../../core/url.js";
+import { textOf } from "../../core/state/properties.js";
+import type { Facts } from "../../core/provider/provider.js";
+import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../../core/state/state.js";
+import { normalizeAddress } from "../../core/endpoints/address.js";
 import { unless } from "./access/faults.js";
 import type { Session } from "./access/session.js";
 
@@ -30,7 +30,7 @@ export async function findCluster(session: Session, name: string): Promise<Clust
 /** Pulumi deletes a cluster by name, so it would delete a later one of that name. An endpoint is never given twice. */
 export function namesakeOf(recorded: Resource, live: Cluster | undefined): Blocker | undefined {
   const endpoint = textOf(recorded, "endpoint");
-  if (!endpoint || !live?.endpoint || addressOf(endpoint) === addressOf(live.endpoint)) return undefined;
+  if (!endpoint || !live?.endpoint || normalizeAddress(endpoint) === normalizeAddress(live.endpoint)) return undefined;
   const apart = Math.abs(Date.parse(textOf(recorded, "createdAt") ?? "") - (live.createdAt?.getTime() ?? NaN));
   if (apart < 1000) return undefined;
   return {

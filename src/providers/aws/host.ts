@@ -1,7 +1,7 @@
 /** Asks EKS whether the cluster behind a dead endpoint still exists. */
-import type { Endpoint, HostEvidence, ProviderContext, StackView } from "../../core/provider.js";
-import { referencesOf, type Properties } from "../../core/state.js";
-import { addressOf } from "../../core/url.js";
+import type { Endpoint, HostEvidence, ProviderContext, StackView } from "../../core/provider/provider.js";
+import { referencesOf, type Properties } from "../../core/state/state.js";
+import { normalizeAddress } from "../../core/endpoints/address.js";
 import { askCaller } from "./access/caller.js";
 import { reasonOf } from "./access/faults.js";
 import { readProfiles } from "./access/profiles.js";
@@ -23,18 +23,18 @@ export async function findHost(
   if (answers.length === 0) return undefined;
   // Where several clusters might be the host, it is gone only if they all are.
   const [first] = answers;
-  const verdict = first && answers.every((answer) => answer.verdict === first.verdict) ? first.verdict : "unknown";
-  return { verdict, evidence: answers.map(({ evidence }) => evidence).join("; ") };
+  const verdict = first && answers.every((answer) => answer.status === first.status) ? first.status : "unknown";
+  return { status: verdict, evidence: answers.map(({ evidence }) => evidence).join("; ") };
 }
 
 /** The cluster ARNs that the endpoint's own settings name, or else those recorded beside its address. */
 export function tiedArns(endpoint: Endpoint, stack: Pick<StackView, "state">): ClusterArn[] {
   const name = optionOf(endpoint, "--cluster-name", "--cluster-id", "-i");
-  const host = addressOf(endpoint.url);
+  const host = normalizeAddress(endpoint.url);
   const fits = (arn: ClusterArn): boolean =>
     (!name || name === arn.name || name === arn.text) && (!EKS_ADDRESS.test(host) || host.includes(`.${arn.region}.`));
 
-  const named = clusterArnsIn([endpoint.clues?.names, endpoint.clues?.args]).filter(fits);
+  const named = clusterArnsIn([endpoint.hostHints?.names, endpoint.hostHints?.args]).filter(fits);
   if (named.length > 0) return named;
   const beside = referencesOf(stack.state).flatMap(({ outputs }) => {
     const group = smallestGroup(outputs, endpoint);
@@ -55,10 +55,10 @@ function smallestGroup(value: unknown, endpoint: Endpoint): unknown {
 const addressesIn = (value: unknown): string[] =>
   textsIn(value)
     .flatMap((text) => text.match(/https?:\/\/[^\s"',\\}]+/gi) ?? (/^[\w.:-]+$/.test(text) ? [text] : []))
-    .map(addressOf);
+    .map(normalizeAddress);
 
 function holdsAddress(value: unknown, { url, kind }: Endpoint): boolean {
-  const address = addressOf(url);
+  const address = normalizeAddress(url);
   // A service's URL may add a base path to the one exported. For clusters, a path may tell one from another.
   return addressesIn(value).some((held) => held === address || (kind === "service" && address.startsWith(`${held}/`)));
 }
@@ -69,7 +69,7 @@ function apiServersIn(value: unknown): Set<string> {
 }
 
 /** An option of the command that fetches the endpoint's token, given as `--name value` or `--name=value`. */
-function optionOf({ clues }: Endpoint, ...names: string[]): string | undefined {
+function optionOf({ hostHints: clues }: Endpoint, ...names: string[]): string | undefined {
   const words = (clues?.args ?? []).flatMap((arg) => /^(--[\w-]+)=(.*)$/.exec(arg)?.slice(1) ?? [arg]);
   return words.find((_, index) => names.includes(words[index - 1] ?? ""));
 }
@@ -86,7 +86,7 @@ function waysIn(endpoint: Endpoint, stack: StackView): { inputs: Properties; env
   };
   return [
     ...own,
-    { inputs: command, env: { ...stack.env, ...endpoint.clues?.env } },
+    { inputs: command, env: { ...stack.env, ...endpoint.hostHints?.env } },
     { inputs: ambient, env: stack.env },
   ];
 }
@@ -111,7 +111,7 @@ async function askAbout(
       failures.add(reasonOf(error));
     }
   }
-  return { verdict: "unknown", evidence: `EKS couldn't be asked about ${arn.text}: ${[...failures].join("; ")}` };
+  return { status: "unknown", evidence: `EKS couldn't be asked about ${arn.text}: ${[...failures].join("; ")}` };
 }
 
 async function askEks(
@@ -122,14 +122,14 @@ async function askEks(
 ): Promise<HostEvidence> {
   const cluster = await findCluster(openSession(access, context), arn.name);
   const asked = `EKS, asked in account ${arn.account} about ${arn.text},`;
-  if (!cluster) return { verdict: "gone", evidence: `${asked} says that there is no such cluster` };
-  const address = addressOf(endpoint.url);
-  if (EKS_ADDRESS.test(address) && cluster.endpoint && addressOf(cluster.endpoint) !== address) {
+  if (!cluster) return { status: "gone", evidence: `${asked} says that there is no such cluster` };
+  const address = normalizeAddress(endpoint.url);
+  if (EKS_ADDRESS.test(address) && cluster.endpoint && normalizeAddress(cluster.endpoint) !== address) {
     // Likely a successor, but it may as well be that the ARN never was this endpoint's.
     return {
-      verdict: "unknown",
+      status: "unknown",
       evidence: `${asked} has a cluster of that name at another address, ${cluster.endpoint}`,
     };
   }
-  return { verdict: "exists", evidence: `${asked} says that the cluster is ${cluster.status}` };
+  return { status: "exists", evidence: `${asked} says that the cluster is ${cluster.status}` };
 }

@@ -1,5 +1,5 @@
-import type { Provider } from "../../core/provider.js";
-import { gather } from "../../core/remarks.js";
+import type { Provider } from "../../core/provider/provider.js";
+import { mergeFindings } from "../../core/report/diagnostics.js";
 import { servedBy } from "./eks.js";
 import { findHost } from "./host.js";
 import { surveySite } from "./leftovers/survey.js";
@@ -7,12 +7,13 @@ import { prepare } from "./prepare.js";
 import { sitesOf } from "./sites.js";
 
 export const provider: Provider = {
+  apiVersion: 2,
   name: "aws",
 
   async inspect(stack, context) {
     const sites = await sitesOf(stack, context);
     return {
-      ...gather(sites.map(({ findings }) => findings)),
+      ...mergeFindings(sites.map(({ findings }) => findings)),
       uses: sites.flatMap(({ endpoint }) => endpoint ?? []),
       serves: servedBy(stack.state),
     };
@@ -22,7 +23,7 @@ export const provider: Provider = {
 
   async survey(stack, context) {
     const sites = await sitesOf(stack, context);
-    return gather(await Promise.all(sites.map((site) => surveySite(site, stack.state, context))));
+    return mergeFindings(await Promise.all(sites.map((site) => surveySite(site, stack.state, context))));
   },
 
   findHost,

@@ -1,7 +1,14 @@
 import pLimit from "p-limit";
-import type { Outlook, Preparation, ProviderContext, ProviderStep, StackView } from "../../core/provider.js";
-import { gather } from "../../core/remarks.js";
-import { isDeleted, resourcesOf, withDependents, type Resource } from "../../core/state.js";
+import type {
+  DestroyContext,
+  ProviderPlan,
+  ProviderContext,
+  ProviderStep,
+  StackView,
+} from "../../core/provider/provider.js";
+import { mergeFindings } from "../../core/report/diagnostics.js";
+import { withDependents } from "../../core/state/dependencies.js";
+import { isDeleted, resourcesOf, type Resource } from "../../core/state/state.js";
 import { openSession } from "./access/session.js";
 import { checkStore, emptyStep, managedKeys, storesOf, type Store } from "./data/contents.js";
 import { planLeftovers } from "./leftovers/plan.js";
@@ -11,13 +18,17 @@ import { sitesOf } from "./sites.js";
 /** Checks under way at once, for one stack. */
 const CHECKS = 8;
 
-export async function prepare(stack: StackView, outlook: Outlook, context: ProviderContext): Promise<Preparation> {
+export async function prepare(
+  stack: StackView,
+  outlook: DestroyContext,
+  context: ProviderContext,
+): Promise<ProviderPlan> {
   // What a refused or dead endpoint holds is either not destroyed at all, or forgotten.
   const sites = (await sitesOf(stack, context)).filter(
     ({ endpoint }) => endpoint?.status !== "dead" && endpoint?.status !== "refused",
   );
   const resources = resourcesOf(stack.state);
-  const earlier = outlook.others.flatMap(({ state, goes }) => (goes === "earlier" ? resourcesOf(state) : []));
+  const earlier = outlook.otherStacks.flatMap(({ state, goes }) => (goes === "earlier" ? resourcesOf(state) : []));
   const going = managedKeys([...resources, ...earlier].filter(isDeleted));
   const stores = sites.flatMap(storesOf);
 
@@ -37,7 +48,7 @@ export async function prepare(stack: StackView, outlook: Outlook, context: Provi
   // Under force, even a store that is empty now is emptied, since its writers still run.
   const [early, late] = emptySteps(context.forced("data") ? stores : [], resources, after);
   const steps = [...plans.flatMap(({ before }) => before), ...early, ...after, ...late];
-  return { ...gather([...plans, ...protection, ...contents]), steps };
+  return { ...mergeFindings([...plans, ...protection, ...contents]), steps };
 }
 
 /** Stores are emptied last of all, but for those that depend on a cluster, and so go before its network is cleared. */
@@ -48,7 +59,7 @@ function emptySteps(
 ): [early: ProviderStep[], late: ProviderStep[]] {
   const withCluster = withDependents(
     resources,
-    clearing.flatMap(({ first = [] }) => first),
+    clearing.flatMap(({ destroyFirst: first = [] }) => first),
   );
   const early = stores.filter(({ resource }) => withCluster.has(resource.urn));
   const late = stores.filter(({ resource }) => !withCluster.has(resource.urn));

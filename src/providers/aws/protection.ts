@@ -1,9 +1,9 @@
 /** Settings with which AWS, or the provider, refuses to delete a resource. */
 import type { Blocker } from "../../core/errors.js";
-import { propertyOf, textOf } from "../../core/properties.js";
-import type { Findings } from "../../core/provider.js";
-import { gather } from "../../core/remarks.js";
-import { labelOf, type Resource } from "../../core/state.js";
+import { propertyOf, textOf } from "../../core/state/properties.js";
+import type { Findings } from "../../core/provider/provider.js";
+import { mergeFindings } from "../../core/report/diagnostics.js";
+import { labelOf, type Resource } from "../../core/state/state.js";
 import { checking, unless } from "./access/faults.js";
 import type { Session } from "./access/session.js";
 import { clusterName, findCluster } from "./eks.js";
@@ -101,14 +101,14 @@ export async function checkProtection(
         ? blocked(`${setting} is on`, `${inProgram}, or run \`${live.lift(id)} --region ${session.region}\`.`)
         : {},
     );
-    if (!asked.notChecked) return gather([asked, snapshot]);
+    if (!asked.notChecked) return mergeFindings([asked, snapshot]);
   }
   const value = propertyOf(resource, setting);
   const recorded =
     value === true || value === "ACTIVE"
       ? blocked(`the state has ${setting} on`, `${inProgram}, or turn it off in AWS and run \`pulumi refresh\`.`)
       : {};
-  return gather([asked, recorded, snapshot]);
+  return mergeFindings([asked, recorded, snapshot]);
 }
 
 /** The provider refuses such a database before it asks AWS anything. */

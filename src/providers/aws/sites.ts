@@ -1,9 +1,9 @@
 /** Where a stack's AWS resources are, and whether we get there as its provider would. */
 import { messageOf, type Blocker } from "../../core/errors.js";
-import { groupBy } from "../../core/groups.js";
-import { textOf } from "../../core/properties.js";
-import type { Endpoint, Findings, ProviderContext, StackView } from "../../core/provider.js";
-import { isDeleted, isProvider, labelOf, packageOf, resourcesOf, type Resource } from "../../core/state.js";
+import { groupBy } from "../../core/collections/groups.js";
+import { textOf } from "../../core/state/properties.js";
+import type { Endpoint, Findings, ProviderContext, StackView } from "../../core/provider/provider.js";
+import { isDeleted, isProvider, labelOf, packageOf, resourcesOf, type Resource } from "../../core/state/state.js";
 import { askCaller, type Caller } from "./access/caller.js";
 import { customEndpoint } from "./access/endpoints.js";
 import { readProfiles, regionOf } from "./access/profiles.js";

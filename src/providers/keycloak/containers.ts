@@ -1,8 +1,9 @@
 /** Deletes a stack's realms in one call each, where that ends exactly as deleting their contents one by one would. */
-import { textOf } from "../../core/properties.js";
-import type { Preparation, ProviderContext, StackView } from "../../core/provider.js";
-import { hasDeleteHook, isManaged, labelOf, resourcesOf, withDependents, type Resource } from "../../core/state.js";
-import { count, some } from "../../core/text.js";
+import { textOf } from "../../core/state/properties.js";
+import type { ProviderPlan, ProviderContext, StackView } from "../../core/provider/provider.js";
+import { withDependents } from "../../core/state/dependencies.js";
+import { hasDeleteHook, isManaged, labelOf, resourcesOf, type Resource } from "../../core/state/state.js";
+import { pluralize, truncateList } from "../../core/text.js";
 import { path, type KeycloakClient } from "./client.js";
 import { deleteRealm } from "./realms.js";
 
@@ -38,7 +39,7 @@ export async function containerSteps(
   stack: StackView,
   candidates: readonly Candidate[],
   context: ProviderContext,
-): Promise<Preparation> {
+): Promise<ProviderPlan> {
   const objections = await Promise.all(candidates.map((candidate) => objection(candidate, context.signal)));
   const notes = candidates.flatMap(({ realm }, index) =>
     objections[index] ? [`realm ${realm.id} goes the plain way: ${objections[index]}`] : [],
@@ -49,14 +50,14 @@ export async function containerSteps(
   const resources = resourcesOf(stack.state);
   const inside = new Set(whole.flatMap(({ contents }) => contents.map(({ urn }) => urn)));
   const above = withDependents(resources, inside);
-  const names = `${whole.length === 1 ? "realm" : "realms"} ${some(whole.map(({ realm }) => realm.id ?? ""))}`;
+  const names = `${whole.length === 1 ? "realm" : "realms"} ${truncateList(whole.map(({ realm }) => realm.id ?? ""))}`;
   return {
     notes,
     steps: [
       {
         kind: "container",
-        title: `delete ${names} whole, with ${count(inside.size - whole.length, "resource")}`,
-        first: resources
+        title: `delete ${names} whole, with ${pluralize(inside.size - whole.length, "resource")}`,
+        destroyFirst: resources
           .filter((it) => above.has(it.urn) && !inside.has(it.urn) && isManaged(it))
           .map(({ urn }) => urn),
         drops: [...inside],

@@ -1,9 +1,9 @@
 /** Which of a stack's resources lie in which realm of which Keycloak: read from what they record, never from names. */
-import { textOf } from "../../core/properties.js";
-import type { StackView } from "../../core/provider.js";
-import { isDeleted, isManaged, isProvider, packageOf, resourcesOf } from "../../core/state.js";
-import type { Resource, State } from "../../core/state.js";
-import { addressOf } from "../../core/url.js";
+import { textOf } from "../../core/state/properties.js";
+import type { StackView } from "../../core/provider/provider.js";
+import { isDeleted, isManaged, isProvider, packageOf, resourcesOf } from "../../core/state/state.js";
+import type { Resource, State } from "../../core/state/state.js";
+import { normalizeAddress } from "../../core/endpoints/address.js";
 import { endpointUrl, settingsOf } from "./settings.js";
 
 export const isRealm = ({ type }: Resource): boolean => type === "keycloak:index/realm:Realm";
@@ -33,12 +33,12 @@ export function sitesOf(state: State, env: StackView["env"]): Site[] {
     .filter(({ resources }) => resources.length > 0);
 }
 
-export const realmKey = (url: string, realm: string): string => `realm ${realm} at ${addressOf(url)}`;
+export const realmKey = (url: string, realm: string): string => `realm ${realm} at ${normalizeAddress(url)}`;
 
 export const ownedRealms = ({ resources }: Site): Resource[] => resources.filter((it) => isRealm(it) && isDeleted(it));
 
 /** All that these sites have in one realm, the realm itself included. */
 export const within = (sites: readonly Site[], url: string, realm: string): Resource[] =>
   sites
-    .filter((site) => addressOf(site.url) === addressOf(url))
+    .filter((site) => normalizeAddress(site.url) === normalizeAddress(url))
     .flatMap(({ resources }) => resources.filter((resource) => realmOf(resource) === realm));

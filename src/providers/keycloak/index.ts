@@ -1,5 +1,5 @@
-import type { Provider } from "../../core/provider.js";
+import type { Provider } from "../../core/provider/provider.js";
 import { inspect } from "./inspect.js";
 import { prepare } from "./prepare.js";
 
-export const provider: Provider = { name: "keycloak", pass: 10, inspect, prepare };
+export const provider: Provider = { apiVersion: 2, name: "keycloak", phase: "services", inspect, prepare };

@@ -1,7 +1,7 @@
 import type { Blocker } from "../../core/errors.js";
-import { textOf } from "../../core/properties.js";
-import type { Endpoint, Facts, ProviderContext, StackView } from "../../core/provider.js";
-import type { Resource } from "../../core/state.js";
+import { textOf } from "../../core/state/properties.js";
+import type { Endpoint, Facts, ProviderContext, StackView } from "../../core/provider/provider.js";
+import type { Resource } from "../../core/state/state.js";
 import { isRealm, ownedRealms, realmKey, realmOf, sitesOf, type Site } from "./contents.js";
 import { loginsOf } from "./own-login.js";
 import { probeProvider, type Probe } from "./probe.js";
@@ -58,7 +58,7 @@ export async function inspect(stack: StackView, context: ProviderContext): Promi
 const mayBeLockedOut = (site: Seen): boolean => loginsOf(site, site.client.settings).length > 0;
 
 const explained = (site: Seen, blocker: Blocker): Blocker =>
-  mayBeLockedOut(site) && !site.stranger
+  mayBeLockedOut(site) && !site.unrecognized
     ? {
         ...blocker,
         next: `${blocker.next} If an earlier run deleted this login, --force unreachable forgets what is left.`,
@@ -66,7 +66,7 @@ const explained = (site: Seen, blocker: Blocker): Blocker =>
     : blocker;
 
 function endpointOf(site: Seen, context: ProviderContext): Endpoint {
-  const { url, provider, reason, stranger, realms, client } = site;
+  const { url, provider, reason, unrecognized: stranger, realms, client } = site;
   let { status } = site;
   if (context.forced("unreachable") && (stranger || (status === "refused" && mayBeLockedOut(site)))) status = "dead";
   // Only a server that shows every realm as recorded may be believed when it says "not found".
@@ -76,5 +76,13 @@ function endpointOf(site: Seen, context: ProviderContext): Endpoint {
   ) {
     status = "unchecked";
   }
-  return { kind: "service", url, status, reason, stranger, providers: [provider.urn], detail: "Keycloak" };
+  return {
+    kind: "service",
+    url,
+    status,
+    reason,
+    unrecognized: stranger,
+    providers: [provider.urn],
+    detail: "Keycloak",
+  };
 }

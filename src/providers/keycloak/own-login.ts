@@ -2,9 +2,10 @@
  * A stack that manages the client or user that it logs in with would lock itself out halfway. So all else goes first,
  * and then one call takes the login together with its grants.
  */
-import { textOf } from "../../core/properties.js";
-import type { ProviderStep, StackView } from "../../core/provider.js";
-import { isDeleted, labelOf, resourcesOf, withNeeds, type Resource } from "../../core/state.js";
+import { textOf } from "../../core/state/properties.js";
+import type { ProviderStep, StackView } from "../../core/provider/provider.js";
+import { withDependencies } from "../../core/state/dependencies.js";
+import { isDeleted, labelOf, resourcesOf, type Resource } from "../../core/state/state.js";
 import { path, type KeycloakClient } from "./client.js";
 import { ownedRealms, realmOf, type Site } from "./contents.js";
 import { answered, deleteFailed } from "./realms.js";
@@ -34,7 +35,7 @@ export function ownLoginStep(stack: StackView, site: Site, client: KeycloakClien
     ["userId", "serviceAccountUserId"].some((key) => ids.has(textOf(it, key))) ||
     (it.type !== CLIENT && ids.has(textOf(it, "clientId")));
   const last = site.resources.filter((it) => logins.includes(it) || (realmOf(it) === name && isGrant(it)));
-  const needed = withNeeds(
+  const needed = withDependencies(
     resourcesOf(stack.state),
     last.map(({ urn }) => urn),
   );
@@ -48,7 +49,7 @@ export function ownLoginStep(stack: StackView, site: Site, client: KeycloakClien
   return {
     kind: "container",
     title: `delete ${what} last, as the provider logs in with it`,
-    first: site.resources.filter(({ urn }) => !needed.has(urn)).map(({ urn }) => urn),
+    destroyFirst: site.resources.filter(({ urn }) => !needed.has(urn)).map(({ urn }) => urn),
     drops: going.map(({ urn }) => urn),
     async run(step) {
       for (const route of routes) {

@@ -1,17 +1,27 @@
 import type { Blocker } from "../../core/errors.js";
-import { textOf } from "../../core/properties.js";
-import type { Outlook, Preparation, ProviderContext, ProviderStep, StackView } from "../../core/provider.js";
-import { labelOf, type Resource } from "../../core/state.js";
-import { count } from "../../core/text.js";
-import { addressOf } from "../../core/url.js";
+import { textOf } from "../../core/state/properties.js";
+import type {
+  DestroyContext,
+  ProviderPlan,
+  ProviderContext,
+  ProviderStep,
+  StackView,
+} from "../../core/provider/provider.js";
+import { labelOf, type Resource } from "../../core/state/state.js";
+import { pluralize } from "../../core/text.js";
+import { normalizeAddress } from "../../core/endpoints/address.js";
 import { containerSteps, type Candidate } from "./containers.js";
 import { isRealm, ownedRealms, realmKey, sitesOf, within, type Site } from "./contents.js";
 import { look, type Seen } from "./inspect.js";
 import { ownLoginStep } from "./own-login.js";
 import { deleteFailed, standingOf, type Standing } from "./realms.js";
 
-export async function prepare(stack: StackView, outlook: Outlook, context: ProviderContext): Promise<Preparation> {
-  const others = outlook.others.map((other) => ({ ...other, sites: sitesOf(other.state, stack.env) }));
+export async function prepare(
+  stack: StackView,
+  outlook: DestroyContext,
+  context: ProviderContext,
+): Promise<ProviderPlan> {
+  const others = outlook.otherStacks.map((other) => ({ ...other, sites: sitesOf(other.state, stack.env) }));
   const idOf = (url: string, name: string): string | undefined => {
     const realm = others.flatMap(({ sites }) => within(sites, url, name)).find(isRealm);
     return realm && textOf(realm, "internalId");
@@ -42,7 +52,7 @@ export async function prepare(stack: StackView, outlook: Outlook, context: Provi
       blockers.push(...deletionProtection(realm), ...tenants.map((tenant) => foreignTenant(site, name, tenant.name)));
       doomed.push(...contents.filter(({ retainOnDelete }) => retainOnDelete).map(({ urn }) => urn));
       const loggedInTo = sites.some(
-        ({ url, client }) => addressOf(url) === addressOf(site.url) && client.settings.realm === name,
+        ({ url, client }) => normalizeAddress(url) === normalizeAddress(site.url) && client.settings.realm === name,
       );
       if (is === "live") candidates.push({ client: site.client, realm, contents, loggedInTo });
     }
@@ -52,7 +62,13 @@ export async function prepare(stack: StackView, outlook: Outlook, context: Provi
   const isOurs = ({ status, realms, client }: Seen): boolean =>
     status === "alive" && realms.get(client.settings.realm)?.is === "live";
   const logins = sites.filter(isOurs).flatMap((site) => ownLoginStep(stack, site, site.client) ?? []);
-  return { ...containers, blockers, notChecked, doomed, steps: [...steps, ...(containers.steps ?? []), ...logins] };
+  return {
+    ...containers,
+    blockers,
+    notChecked,
+    deletedWithContainer: doomed,
+    steps: [...steps, ...(containers.steps ?? []), ...logins],
+  };
 }
 
 function doubtAbout({ url, client }: Seen, name: string, standing: Standing): Blocker | undefined {
@@ -89,7 +105,7 @@ function forgetStep(
   const drops = contents.map(({ urn }) => urn);
   return {
     kind: "forget",
-    title: `drop ${count(drops.length, "resource")}: realm ${name} is gone already`,
+    title: `drop ${pluralize(drops.length, "resource")}: realm ${name} is gone already`,
     drops,
     async run(step) {
       const { is } = await standingOf(client, name, id, step.signal);

@@ -1,12 +1,12 @@
 /** Whether a provider's Keycloak answers, is where its settings say, and takes its credentials. */
 import { createHash } from "node:crypto";
 import { messageOf, type Blocker } from "../../core/errors.js";
-import type { Endpoint, ProviderContext, StackView } from "../../core/provider.js";
-import type { Properties, Resource } from "../../core/state.js";
+import type { Endpoint, ProviderContext, StackView } from "../../core/provider/provider.js";
+import type { Properties, Resource } from "../../core/state/state.js";
 import { fieldOf, KeycloakClient, type Reply } from "./client.js";
 import { endpointUrl, FRESH, freshCredentials, settingsOf, type Settings } from "./settings.js";
 
-export interface Probe extends Pick<Endpoint, "status" | "reason" | "stranger"> {
+export interface Probe extends Pick<Endpoint, "status" | "reason" | "unrecognized"> {
   readonly client: KeycloakClient;
   readonly blocker?: Blocker;
   /** Credentials that were taken in place of the saved ones. */
@@ -52,7 +52,7 @@ async function probe(client: KeycloakClient, signal: AbortSignal): Promise<Probe
     if (status === 200 && body !== undefined) {
       return canLogIn ? { client, status: "alive" } : unchecked("only the provider can get its credentials");
     }
-    if (status >= 300 && status < 400) return { ...unchecked("it redirects"), stranger: true };
+    if (status >= 300 && status < 400) return { ...unchecked("it redirects"), unrecognized: true };
     return status !== 404 && fieldOf(body, "error") ? rejected(client, reply) : await misplaced(client, reply, signal);
   } catch (error) {
     signal.throwIfAborted();
@@ -62,7 +62,7 @@ async function probe(client: KeycloakClient, signal: AbortSignal): Promise<Probe
       return { client, status: "dead", reason: messageOf(error) };
     return DEAD.test(code) && !(proxy && code === "ECONNREFUSED")
       ? { client, status: "dead", reason: messageOf(error) || code }
-      : { ...unchecked(messageOf(error)), stranger: /CERT|TLS|SSL|UNABLE_TO_/.test(code) };
+      : { ...unchecked(messageOf(error)), unrecognized: /CERT|TLS|SSL|UNABLE_TO_/.test(code) };
   }
 }
 
@@ -105,5 +105,5 @@ async function misplaced(client: KeycloakClient, { status, body }: Reply, signal
     cause: `it answers ${status}${said ? ` (${said})` : ""}, and has no realm ${realm} under the base path "${basePath}"`,
     next: "Mend the address or its route. If that Keycloak is gone for good, --force unreachable forgets its resources.",
   };
-  return { ...refused(client, blocker), stranger: true };
+  return { ...refused(client, blocker), unrecognized: true };
 }

@@ -1,7 +1,7 @@
 /** Asks Keycloak about the very realm that a state records. */
 import { UnwindError } from "../../core/errors.js";
-import type { StepContext } from "../../core/provider.js";
-import { waitFor } from "../../core/wait.js";
+import type { StepContext } from "../../core/provider/provider.js";
+import { waitFor } from "../../core/time/wait.js";
 import { fieldOf, path, type KeycloakClient, type Reply } from "./client.js";
 import { endpointUrl } from "./settings.js";
 
@@ -57,7 +57,7 @@ export async function deleteRealm(
   id: string,
   context: StepContext,
 ): Promise<void> {
-  const { signal, patience } = context;
+  const { signal, deleteTimeoutMs: patience } = context;
   const fail = (cause: string): UnwindError => deleteFailed(client, `realm ${name}`, cause);
   let faults = 0;
   const look = async (): Promise<string | undefined> => {

@@ -1,6 +1,6 @@
 /** A Keycloak provider's settings, with the same fallbacks as the provider itself. */
-import type { StackView } from "../../core/provider.js";
-import type { Properties, Resource } from "../../core/state.js";
+import type { StackView } from "../../core/provider/provider.js";
+import type { Properties, Resource } from "../../core/state/state.js";
 import { proxyFor } from "../../system/proxy.js";
 
 export interface Settings {

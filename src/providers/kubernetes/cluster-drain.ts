@@ -1,12 +1,18 @@
 /** The drain of a cluster that goes in this run: all that would outlive it in the cloud, whoever made it. */
-import type { Findings, Outlook, ProviderContext, ProviderStep, StackView } from "../../core/provider.js";
-import { resourcesOf, type State } from "../../core/state.js";
-import { addressOf } from "../../core/url.js";
-import { drainScope } from "../../kubernetes/drain.js";
-import type { Cluster } from "../../kubernetes/discovery.js";
-import { CLAIM, isKind } from "../../kubernetes/kinds.js";
-import { previewDrain } from "../../kubernetes/preview.js";
-import { isDoomed, type Scope } from "../../kubernetes/scope.js";
+import type {
+  Findings,
+  DestroyContext,
+  ProviderContext,
+  ProviderStep,
+  StackView,
+} from "../../core/provider/provider.js";
+import { resourcesOf, type State } from "../../core/state/state.js";
+import { normalizeAddress } from "../../core/endpoints/address.js";
+import { drainScope } from "../../kubernetes/drain/drain.js";
+import type { Cluster } from "../../kubernetes/client/discovery.js";
+import { CLAIM, isKind } from "../../kubernetes/objects/kinds.js";
+import { previewDrain } from "../../kubernetes/drain/preview.js";
+import { isInScope, type DrainScope } from "../../kubernetes/drain/scope.js";
 import { sight } from "./holdings.js";
 import { leavingOf, matcherOf, recordsOfOthers, territoryOf } from "./neighbours.js";
 import { isWorkload, needingTheirObject } from "./order.js";
@@ -16,19 +22,20 @@ import { clusterProviders, recordsOf, type Recorded } from "./records.js";
 /** What `prepare` hands to each part that plans a step. */
 export interface Planning {
   readonly stack: StackView;
-  readonly outlook: Outlook;
+  readonly outlook: DestroyContext;
   readonly context: ProviderContext & { readonly report: (findings: Findings) => void };
 }
 
 /** Objects of later stacks that are looked up, to learn whether they are in this cluster. */
 const SAMPLE = 20;
 
-export const takesCluster = (outlook: Outlook, url: string): boolean => outlook.ends(url) && !outlook.lowerPassFollows;
+export const takesCluster = (outlook: DestroyContext, url: string): boolean =>
+  outlook.ends(url) && !outlook.earlierPhaseFollows;
 
 /** `own` is what the stack itself deletes there. What later stacks have is spared: their own drains take it. */
 export async function clusterDrain(
   link: Link,
-  own: Scope,
+  own: DrainScope,
   { stack, outlook, context }: Planning,
 ): Promise<ProviderStep> {
   const cluster = clusterOf(link, context);
@@ -40,10 +47,10 @@ export async function clusterDrain(
       ({ fate, kind }) => fate === "retained" && isKind(kind, CLAIM),
     ),
   );
-  const scope: Scope = {
+  const scope: DrainScope = {
     ...own,
     cluster: { nodes: runsKarpenter(mine) || !(await hasWorkloads(cluster, later)) },
-    spares: (object) => !isDoomed(own, object) && (isLater(object) || isRetainedClaim(object)),
+    spares: (object) => !isInScope(own, object) && (isLater(object) || isRetainedClaim(object)),
   };
   // The stack's own namespaces have been previewed in full.
   const beyond = { ...scope, namespaces: new Set<string>() };
@@ -52,8 +59,8 @@ export async function clusterDrain(
     kind: "drain",
     title: `drain the balancers${scope.cluster?.nodes ? ", volumes and nodes" : " and volumes"} of the whole cluster at ${cluster.client.server}`,
     details,
-    wide: true,
-    first: needingTheirObject(
+    clusterWide: true,
+    destroyFirst: needingTheirObject(
       mine,
       entries.map(({ object }) => object),
     ),
@@ -89,19 +96,19 @@ export async function idleDrains(planned: readonly string[], planning: Planning)
     ...clusterProviders(stack.state).map(selectionOf),
     ...kubeconfigsIn(stack.state).map((kubeconfig) => ({ kubeconfig })),
   ];
-  const done = new Set(planned.map(addressOf));
+  const done = new Set(planned.map(normalizeAddress));
   const failures = new Map<string, string>();
   const steps: ProviderStep[] = [];
   for (const selection of selections) {
     const access = await accessOf(selection, stack);
     if (access instanceof Error) continue;
     const { server } = access.cluster;
-    if (done.has(addressOf(server)) || !takesCluster(outlook, server)) continue;
+    if (done.has(normalizeAddress(server)) || !takesCluster(outlook, server)) continue;
     const reached = await reach(access, context);
     const link = linkOf(reached);
     if ("reason" in reached.probe) failures.set(server, reached.probe.reason);
     if (!link) continue;
-    done.add(addressOf(server));
+    done.add(normalizeAddress(server));
     failures.delete(server);
     steps.push(await clusterDrain(link, { namespaces: new Set() }, planning));
   }

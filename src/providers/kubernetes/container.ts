@@ -1,9 +1,10 @@
 /** Decides how each of a stack's namespaces goes: whole, in one call, or after Pulumi has emptied it. Pure. */
-import { groupBy } from "../../core/groups.js";
-import { hasDeleteHook, labelOf, needsPulumi, withDependents, type Resource } from "../../core/state.js";
-import type { Entry } from "../../kubernetes/census.js";
-import { describe } from "../../kubernetes/objects.js";
-import { cleanupsOf } from "../../kubernetes/roles.js";
+import { groupBy } from "../../core/collections/groups.js";
+import { withDependents } from "../../core/state/dependencies.js";
+import { hasDeleteHook, labelOf, needsPulumi, type Resource } from "../../core/state/state.js";
+import type { DrainTarget } from "../../kubernetes/drain/targets.js";
+import { describe } from "../../kubernetes/objects/objects.js";
+import { cleanupsOf } from "../../kubernetes/drain/waves.js";
 import { isWorkload, urnOf } from "./order.js";
 import { placeOf, type Recorded, type Records } from "./records.js";
 
@@ -23,7 +24,7 @@ export function planContainers(
   resources: readonly Resource[],
   records: Records,
   namespaces: readonly Recorded[],
-  entries: readonly Entry[],
+  entries: readonly DrainTarget[],
 ): ContainerPlan {
   const byPlace = new Map(groupBy(records.objects, placeOf).map((group) => [placeOf(group[0]), group]));
   const replaced = new Set(resources.filter((it) => it.delete).map(urnOf));
@@ -70,7 +71,7 @@ function whyPulumis(
 function whyEmptied(
   inside: readonly Resource[],
   objects: readonly Recorded[],
-  entries: readonly Entry[],
+  entries: readonly DrainTarget[],
   name: string,
 ): string | undefined {
   for (const resource of inside) {

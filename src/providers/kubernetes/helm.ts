@@ -1,9 +1,9 @@
 /** What a Helm release does when it is uninstalled, read from the record that Helm keeps in the cluster. */
 import { gunzipSync } from "node:zlib";
-import type { Resource } from "../../core/state.js";
-import type { Client } from "../../kubernetes/client.js";
-import { CONFIG_MAP, SECRET } from "../../kubernetes/kinds.js";
-import { list, read, type Address, type Manifest } from "../../kubernetes/objects.js";
+import type { Resource } from "../../core/state/state.js";
+import type { Client } from "../../kubernetes/client/client.js";
+import { CONFIG_MAP, SECRET } from "../../kubernetes/objects/kinds.js";
+import { list, read, type Address, type Manifest } from "../../kubernetes/objects/objects.js";
 import { RELEASE_TYPE, type Release } from "./records.js";
 
 interface Stored {

@@ -1,12 +1,12 @@
 /** Sets what a state records beside what the cluster holds, to find what the stack really owns there. */
 import { messageOf } from "../../core/errors.js";
-import { groupBy } from "../../core/groups.js";
-import { isForbidden } from "../../kubernetes/client.js";
-import { findKind, resourceOf, type Cluster, type Discovery } from "../../kubernetes/discovery.js";
-import { CRD, isContainer, isKind, isSystemNamespace, NAMESPACE } from "../../kubernetes/kinds.js";
-import { keyOf, list, objectOf, readMetadata } from "../../kubernetes/objects.js";
-import type { KubeObject, Manifest } from "../../kubernetes/objects.js";
-import { missingRight, type Scope } from "../../kubernetes/scope.js";
+import { groupBy } from "../../core/collections/groups.js";
+import { isForbidden } from "../../kubernetes/client/client.js";
+import { findKind, resourceOf, type Cluster, type Discovery } from "../../kubernetes/client/discovery.js";
+import { CRD, isContainer, isKind, isSystemNamespace, NAMESPACE } from "../../kubernetes/objects/kinds.js";
+import { keyOf, list, objectOf, readMetadata } from "../../kubernetes/objects/objects.js";
+import type { KubeObject, Manifest } from "../../kubernetes/objects/objects.js";
+import { missingRight, type DrainScope } from "../../kubernetes/drain/scope.js";
 import { goesWithRelease } from "./helm.js";
 import { isOwnable, type Recorded } from "./records.js";
 
@@ -98,7 +98,7 @@ export async function takeStock(cluster: Cluster, records: readonly Recorded[]):
 export const mayOwn = (record: Recorded): boolean =>
   isOwnable(record) && !(isKind(record.kind, NAMESPACE) && isSystemNamespace(record.name));
 
-export function scopeOf({ owned }: Holdings): Required<Pick<Scope, "namespaces" | "crds" | "objects">> {
+export function scopeOf({ owned }: Holdings): Required<Pick<DrainScope, "namespaces" | "crds" | "objects">> {
   const objects = owned.map(({ object }) => object);
   return {
     namespaces: new Set(objects.filter(({ kind }) => isKind(kind, NAMESPACE)).map(({ name }) => name)),

@@ -1,9 +1,9 @@
 /** Whether the cluster that answers is the one that the state records. Pulumi itself deletes by name, wherever it is. */
 import type { Blocker } from "../../core/errors.js";
-import { textAt } from "../../core/properties.js";
-import { findKind, type Cluster } from "../../kubernetes/discovery.js";
-import { isContainer, isKind, NAMESPACE } from "../../kubernetes/kinds.js";
-import { describe, pagesOf } from "../../kubernetes/objects.js";
+import { textAt } from "../../core/state/properties.js";
+import { findKind, type Cluster } from "../../kubernetes/client/discovery.js";
+import { isContainer, isKind, NAMESPACE } from "../../kubernetes/objects/kinds.js";
+import { describe, pagesOf } from "../../kubernetes/objects/objects.js";
 import type { Found, Holdings } from "./holdings.js";
 import type { Recorded } from "./records.js";
 

@@ -1,6 +1,6 @@
-import type { Facts, ProviderContext, StackView } from "../../core/provider.js";
-import { addressOf } from "../../core/url.js";
-import { CRD, isContainer, isCustom, isKind, NAMESPACE } from "../../kubernetes/kinds.js";
+import type { Facts, ProviderContext, StackView } from "../../core/provider/provider.js";
+import { normalizeAddress } from "../../core/endpoints/address.js";
+import { CRD, isContainer, isCustom, isKind, NAMESPACE } from "../../kubernetes/objects/kinds.js";
 import { crdOf, mayOwn } from "./holdings.js";
 import { keptData } from "./kept-data.js";
 import { sitesOf, type Site } from "./sites.js";
@@ -21,7 +21,7 @@ export async function inspect(stack: StackView, context: ProviderContext): Promi
 }
 
 const keyIn = ({ endpoint }: Site, sort: "namespace" | "CRD", name: string): string =>
-  `${sort} ${name} at ${addressOf(endpoint.url)}`;
+  `${sort} ${name} at ${normalizeAddress(endpoint.url)}`;
 
 function ownedContainers(site: Site): string[] {
   const owned = site.live?.holdings.owned.map(({ record }) => record) ?? site.records.objects.filter(mayOwn);

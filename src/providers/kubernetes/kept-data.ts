@@ -1,10 +1,10 @@
 /** Storage that outlives a stack. */
-import { textAt, valueAt } from "../../core/properties.js";
-import type { ProviderContext } from "../../core/provider.js";
-import { CLAIM, isKind, NAMESPACE, VOLUME } from "../../kubernetes/kinds.js";
-import { describe, keyOf } from "../../kubernetes/objects.js";
-import { ifAllowed } from "../../kubernetes/scope.js";
-import { listVolumes } from "../../kubernetes/volumes.js";
+import { textAt, valueAt } from "../../core/state/properties.js";
+import type { ProviderContext } from "../../core/provider/provider.js";
+import { CLAIM, isKind, NAMESPACE, VOLUME } from "../../kubernetes/objects/kinds.js";
+import { describe, keyOf } from "../../kubernetes/objects/objects.js";
+import { ifAllowed } from "../../kubernetes/drain/scope.js";
+import { listVolumes } from "../../kubernetes/objects/volumes.js";
 import { mayOwn } from "./holdings.js";
 import { clusterOf } from "./reach.js";
 import type { Recorded } from "./records.js";

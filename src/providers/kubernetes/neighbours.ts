@@ -1,23 +1,23 @@
 /** What other stacks have in the same cluster. Their kubeconfigs may be sealed, so UIDs tell which cluster they mean. */
-import type { Outlook, ProviderContext } from "../../core/provider.js";
-import type { Cluster } from "../../kubernetes/discovery.js";
-import { isKind, NAMESPACE } from "../../kubernetes/kinds.js";
-import { keyOf, listObjects, type Named } from "../../kubernetes/objects.js";
-import type { Leaving } from "../../kubernetes/preview.js";
-import { ifAllowed } from "../../kubernetes/scope.js";
+import type { DestroyContext, ProviderContext } from "../../core/provider/provider.js";
+import type { Cluster } from "../../kubernetes/client/discovery.js";
+import { isKind, NAMESPACE } from "../../kubernetes/objects/kinds.js";
+import { keyOf, listObjects, type Named } from "../../kubernetes/objects/objects.js";
+import type { Leaving } from "../../kubernetes/drain/preview.js";
+import { ifAllowed } from "../../kubernetes/drain/scope.js";
 import { mayOwn } from "./holdings.js";
 import { isOwnable, recordsOf, type Recorded } from "./records.js";
 
-export type Goes = Outlook["others"][number]["goes"];
+export type Goes = DestroyContext["otherStacks"][number]["goes"];
 
 export type Matcher = (object: Named & { readonly uid: string }) => boolean;
 
 /** What the stacks that go before this one, or beside it, take with them. */
-export function leavingOf(cluster: Cluster, outlook: Outlook, context: ProviderContext): Promise<Leaving> {
+export function leavingOf(cluster: Cluster, outlook: DestroyContext, context: ProviderContext): Promise<Leaving> {
   return territoryOf(cluster, recordsOfOthers(outlook, "earlier", "alongside").filter(isOwnable), context);
 }
 
-export const recordsOfOthers = ({ others }: Outlook, ...when: Goes[]): Recorded[] =>
+export const recordsOfOthers = ({ otherStacks: others }: DestroyContext, ...when: Goes[]): Recorded[] =>
   others.filter(({ goes }) => when.includes(goes)).flatMap(({ state }) => recordsOf(state).objects);
 
 /** Tells the very objects that these records stand for. Helm's have no UID, and are known by name. */

@@ -1,8 +1,9 @@
 /** What the state's dependencies mean for a drain. Pure. */
-import { hasDeleteHook, isDeleted, needsOf, packageOf, withDependents, type Resource } from "../../core/state.js";
-import { CLAIM, isCustom, isKind, SERVICE } from "../../kubernetes/kinds.js";
-import { keyOf, type KubeObject } from "../../kubernetes/objects.js";
-import { isEntrance } from "../../kubernetes/roles.js";
+import { referencedUrns, withDependents } from "../../core/state/dependencies.js";
+import { hasDeleteHook, isDeleted, packageOf, type Resource } from "../../core/state/state.js";
+import { CLAIM, isCustom, isKind, SERVICE } from "../../kubernetes/objects/kinds.js";
+import { keyOf, type KubeObject } from "../../kubernetes/objects/objects.js";
+import { isEntrance } from "../../kubernetes/drain/waves.js";
 import type { Recorded, Records } from "./records.js";
 
 /** A drain takes the stack's custom resources in Pulumi's own order: each after those that stand on it. */
@@ -14,7 +15,7 @@ export function ranksOf(
   const heights = new Map<string, number>();
   for (const resource of resources.toReversed()) {
     const above = (heights.get(resource.urn) ?? 0) + (custom.has(resource.urn) ? 1 : 0);
-    for (const urn of needsOf(resource)) heights.set(urn, Math.max(heights.get(urn) ?? 0, above));
+    for (const urn of referencedUrns(resource)) heights.set(urn, Math.max(heights.get(urn) ?? 0, above));
   }
   const declared = new Map<string, number>();
   for (const record of records.filter(({ fate }) => fate === "deleted")) {

@@ -1,14 +1,21 @@
 /** A stack's Kubernetes steps, in order: forget lost releases, drain its own, drain the cluster, delete namespaces. */
-import { textAt } from "../../core/properties.js";
-import type { Findings, Outlook, Preparation, ProviderContext, ProviderStep, StackView } from "../../core/provider.js";
-import { gather } from "../../core/remarks.js";
-import { isDeleted, resourcesOf } from "../../core/state.js";
-import { count, some } from "../../core/text.js";
-import type { Entry } from "../../kubernetes/census.js";
-import { CLAIM, isKind, NAMESPACE, SERVICE } from "../../kubernetes/kinds.js";
-import { deleteNamespaces } from "../../kubernetes/namespaces.js";
-import { describe } from "../../kubernetes/objects.js";
-import { ifAllowed, type Scope } from "../../kubernetes/scope.js";
+import { textAt } from "../../core/state/properties.js";
+import type {
+  Findings,
+  DestroyContext,
+  ProviderPlan,
+  ProviderContext,
+  ProviderStep,
+  StackView,
+} from "../../core/provider/provider.js";
+import { mergeFindings } from "../../core/report/diagnostics.js";
+import { isDeleted, resourcesOf } from "../../core/state/state.js";
+import { pluralize, truncateList } from "../../core/text.js";
+import type { DrainTarget } from "../../kubernetes/drain/targets.js";
+import { CLAIM, isKind, NAMESPACE, SERVICE } from "../../kubernetes/objects/kinds.js";
+import { deleteNamespaces } from "../../kubernetes/drain/delete-namespaces.js";
+import { describe } from "../../kubernetes/objects/objects.js";
+import { ifAllowed, type DrainScope } from "../../kubernetes/drain/scope.js";
 import { clusterDrain, idleDrains, takesCluster, type Planning } from "./cluster-drain.js";
 import { planContainers } from "./container.js";
 import { findRevision } from "./helm.js";
@@ -21,7 +28,11 @@ import { namespacesTitle, stackDrain } from "./stack-drain.js";
 
 type Live = NonNullable<Site["live"]>;
 
-export async function prepare(stack: StackView, outlook: Outlook, given: ProviderContext): Promise<Preparation> {
+export async function prepare(
+  stack: StackView,
+  outlook: DestroyContext,
+  given: ProviderContext,
+): Promise<ProviderPlan> {
   const findings: Findings[] = [];
   const planning = { stack, outlook, context: { ...given, report: (found: Findings) => void findings.push(found) } };
   const sites = await sitesOf(stack, given);
@@ -29,18 +40,25 @@ export async function prepare(stack: StackView, outlook: Outlook, given: Provide
   findings.push({ warnings: sites.flatMap(({ records }) => undrained(records, outlook)) });
   const urls = sites.map(({ endpoint }) => endpoint.url);
   const idle = outlook.fullOnly ? [] : await idleDrains(urls, planning);
-  return { ...gather(findings), doomed: sites.flatMap(doomedAt), steps: [...steps.flat(), ...idle] };
+  return {
+    ...mergeFindings(findings),
+    volumes: findings.flatMap(({ volumes = [] }) => volumes),
+    deletedWithContainer: sites.flatMap(doomedAt),
+    steps: [...steps.flat(), ...idle],
+  };
 }
 
 /** What is forgotten was never drained, so the cloud may still hold what it stood for. */
-function undrained({ objects }: Records, { forgotten }: Outlook): string[] {
+function undrained({ objects }: Records, { forgotten }: DestroyContext): string[] {
   const billed = objects.filter(
     ({ kind, resource }) =>
       isKind(kind, CLAIM) || (isKind(kind, SERVICE) && textAt(resource.outputs, "spec", "type") === "LoadBalancer"),
   );
   const names = billed.filter(({ resource }) => forgotten.has(resource.urn)).map(describe);
   return names.length > 0
-    ? [`the load balancers and volumes of ${some(names, 10)} may outlive the cluster; look for them in the cloud`]
+    ? [
+        `the load balancers and volumes of ${truncateList(names, 10)} may outlive the cluster; look for them in the cloud`,
+      ]
     : [];
 }
 
@@ -103,8 +121,8 @@ const driverIn = (settings: string): string => /"driver":\s*"(\w+)"/.exec(settin
 function namespaceSteps(
   records: Records,
   { link, holdings }: Live,
-  scope: Scope,
-  entries: readonly Entry[],
+  scope: DrainScope,
+  entries: readonly DrainTarget[],
   { stack, context }: Planning,
 ): ProviderStep[] {
   // One that is already absent went in an earlier run, which ended before it could drop the entries.
@@ -121,8 +139,8 @@ function namespaceSteps(
   return [
     {
       kind: whole.length > 0 ? "container" : "drain",
-      title: `delete ${names}${contents > 0 ? ` with ${count(contents, "resource")}` : ""}`,
-      first,
+      title: `delete ${names}${contents > 0 ? ` with ${pluralize(contents, "resource")}` : ""}`,
+      destroyFirst: first,
       drops,
       async run(step) {
         await deleteNamespaces({ cluster: clusterOf(link, step), scope, context: step }, objects);

@@ -1,10 +1,10 @@
 /** What a state records of Kubernetes objects and Helm releases. Pure; a value that is still sealed reads as missing. */
-import { textAt } from "../../core/properties.js";
-import { isProvider, packageOf, providerOf, resourcesOf } from "../../core/state.js";
-import type { Resource, State } from "../../core/state.js";
-import { groupOf } from "../../kubernetes/discovery.js";
-import { isContainer, isKind, NAMESPACE, type KindName } from "../../kubernetes/kinds.js";
-import type { Named } from "../../kubernetes/objects.js";
+import { textAt } from "../../core/state/properties.js";
+import { isProvider, packageOf, providerOf, resourcesOf } from "../../core/state/state.js";
+import type { Resource, State } from "../../core/state/state.js";
+import { groupOf } from "../../kubernetes/client/discovery.js";
+import { isContainer, isKind, NAMESPACE, type KindName } from "../../kubernetes/objects/kinds.js";
+import type { Named } from "../../kubernetes/objects/objects.js";
 
 export interface Release {
   readonly resource: Resource;

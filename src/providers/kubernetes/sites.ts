@@ -1,12 +1,12 @@
 /** The clusters that a stack's providers lead to: whether each answers, is the right one, and what the stack owns there. */
 import { resolve } from "node:path";
 import { UnwindError, type Blocker } from "../../core/errors.js";
-import { groupBy } from "../../core/groups.js";
-import type { Endpoint, Facts, ProviderContext, StackView } from "../../core/provider.js";
-import { isDeleted, type Resource } from "../../core/state.js";
-import { addressOf } from "../../core/url.js";
-import { variablesOf } from "../../kubernetes/credentials.js";
-import { kubeconfigOf, type Access, type Selection } from "../../kubernetes/kubeconfig.js";
+import { groupBy } from "../../core/collections/groups.js";
+import type { Endpoint, Facts, ProviderContext, StackView } from "../../core/provider/provider.js";
+import { isDeleted, type Resource } from "../../core/state/state.js";
+import { normalizeAddress } from "../../core/endpoints/address.js";
+import { variablesOf } from "../../kubernetes/client/credentials.js";
+import { kubeconfigOf, type ClusterAccess, type KubeconfigSelection } from "../../kubernetes/client/kubeconfig.js";
 import { takeStock, type Holdings, mayOwn } from "./holdings.js";
 import { hasWitness, namesakeBlockers, otherCluster } from "./identity.js";
 import { accessOf, clusterOf, linkOf, reach, selectionOf, type Link } from "./reach.js";
@@ -26,8 +26,8 @@ export interface Site {
 }
 
 /** How one provider resource fares. */
-type Way = { readonly provider: Resource; readonly url: string; readonly access?: Access } & (
-  | { readonly link: Link; readonly fresh?: Access }
+type Way = { readonly provider: Resource; readonly url: string; readonly access?: ClusterAccess } & (
+  | { readonly link: Link; readonly fresh?: ClusterAccess }
   | { readonly link?: undefined; readonly status: Endpoint["status"]; readonly reason: string; readonly code?: string }
 );
 
@@ -37,7 +37,7 @@ export function sitesOf(stack: StackView, context: ProviderContext): Promise<Sit
   return context.once(`kubernetes sites ${stack.component} ${stack.name}`, async () => {
     const used = clusterProviders(stack.state).filter(({ urn }) => needsCluster(recordsOf(stack.state, [urn])));
     const ways = await Promise.all(used.map((provider) => wayOf(provider, stack, context)));
-    const groups = groupBy(ways, (way) => `${addressOf(way.url)} ${way.link ? "" : way.reason}`);
+    const groups = groupBy(ways, (way) => `${normalizeAddress(way.url)} ${way.link ? "" : way.reason}`);
     return Promise.all(groups.map((group) => siteOf(group, stack, context)));
   });
 }
@@ -71,11 +71,11 @@ async function wayOf(provider: Resource, stack: StackView, context: ProviderCont
 /** Resolves to the reason where the fresh kubeconfig won't do. */
 async function freshWay(
   provider: Resource,
-  selection: Selection,
-  saved: Access | undefined,
+  selection: KubeconfigSelection,
+  saved: ClusterAccess | undefined,
   stack: StackView,
   context: ProviderContext,
-): Promise<{ link: Link; fresh: Access } | string> {
+): Promise<{ link: Link; fresh: ClusterAccess } | string> {
   const kubeconfig = resolve(stack.env[FRESH] ?? "");
   const named = await accessOf({ ...selection, kubeconfig }, stack);
   const fresh = named instanceof UnwindError ? await accessOf({ kubeconfig }, stack) : named;
@@ -84,7 +84,8 @@ async function freshWay(
   const link = linkOf(reached);
   if (!link) return "reason" in reached.probe ? reached.probe.reason : "";
   const holdings = await takeStock(clusterOf(link, context), recordsOf(stack.state, [provider.urn]).objects);
-  const sameAddress = saved?.inline && addressOf(saved.cluster.server) === addressOf(fresh.cluster.server);
+  const sameAddress =
+    saved?.inline && normalizeAddress(saved.cluster.server) === normalizeAddress(fresh.cluster.server);
   return hasWitness(holdings) || (sameAddress && holdings.namesakes.length === 0)
     ? { link, fresh }
     : `no object at ${fresh.cluster.server} has a UID that the state records, so it may be another cluster`;
@@ -95,7 +96,7 @@ async function siteOf(ways: [Way, ...Way[]], stack: StackView, context: Provider
   const providers = ways.map(({ provider }) => provider.urn);
   const records = recordsOf(stack.state, providers);
   const detail = first.access && !first.access.inline ? `context ${first.access.context}` : undefined;
-  const endpoint = { url: first.url, kind: "cluster" as const, providers, detail, clues: cluesOf(first) };
+  const endpoint = { url: first.url, kind: "cluster" as const, providers, detail, hostHints: cluesOf(first) };
   const unchecked = (reason: string): Site => ({
     endpoint: { ...endpoint, status: "unchecked", reason },
     records,
@@ -140,7 +141,7 @@ async function siteOf(ways: [Way, ...Way[]], stack: StackView, context: Provider
 }
 
 /** Only what the state records: this machine's current context may well name some other cluster that is gone. */
-function cluesOf({ provider, access }: Way): Endpoint["clues"] {
+function cluesOf({ provider, access }: Way): Endpoint["hostHints"] {
   const selection = selectionOf(provider);
   const named = [selection.context, selection.cluster].filter((name) => name !== undefined);
   if (!access || !(access.inline || named.length > 0)) return { names: named };

@@ -1,15 +1,16 @@
 /** The steps that drain what one stack owns in one cluster. */
 import { UnwindError } from "../../core/errors.js";
-import type { ProviderStep } from "../../core/provider.js";
-import { isDeleted, resourcesOf, withNeeds } from "../../core/state.js";
-import { count, some } from "../../core/text.js";
-import type { Entry } from "../../kubernetes/census.js";
-import { isForbidden } from "../../kubernetes/client.js";
-import type { Cluster } from "../../kubernetes/discovery.js";
-import { drainScope } from "../../kubernetes/drain.js";
-import { CLAIM, isContainer, isKind } from "../../kubernetes/kinds.js";
-import { previewDrain } from "../../kubernetes/preview.js";
-import { ifAllowed, type Scope } from "../../kubernetes/scope.js";
+import type { ProviderStep } from "../../core/provider/provider.js";
+import { withDependencies } from "../../core/state/dependencies.js";
+import { isDeleted, resourcesOf } from "../../core/state/state.js";
+import { pluralize, truncateList } from "../../core/text.js";
+import type { DrainTarget } from "../../kubernetes/drain/targets.js";
+import { isForbidden } from "../../kubernetes/client/client.js";
+import type { Cluster } from "../../kubernetes/client/discovery.js";
+import { drainScope } from "../../kubernetes/drain/drain.js";
+import { CLAIM, isContainer, isKind } from "../../kubernetes/objects/kinds.js";
+import { previewDrain } from "../../kubernetes/drain/preview.js";
+import { ifAllowed, type DrainScope } from "../../kubernetes/drain/scope.js";
 import { takesCluster, type Planning } from "./cluster-drain.js";
 import { hookNeedsItsObjects } from "./helm.js";
 import { leavingOf, matcherOf, recordsOfOthers, territoryOf, type Matcher } from "./neighbours.js";
@@ -22,9 +23,9 @@ import { claimsInUse, foreignInstances, sharedNamespaces } from "./strangers.js"
 export async function stackDrain(
   { records, endpoint }: Site,
   link: Link,
-  scope: Scope,
+  scope: DrainScope,
   { stack, outlook, context }: Planning,
-): Promise<{ steps: ProviderStep[]; entries: readonly Entry[] }> {
+): Promise<{ steps: ProviderStep[]; entries: readonly DrainTarget[] }> {
   const cluster = clusterOf(link, context);
   const leaving = await leavingOf(cluster, outlook, context);
   const { entries, details } = await previewDrain(cluster, scope, context, leaving);
@@ -32,7 +33,7 @@ export async function stackDrain(
   const clusterGoes = outlook.ends(endpoint.url);
   const later = await territoryOf(cluster, recordsOfOthers(outlook, "later").filter(isOwnable), context);
   const goesAnyway: Matcher = (object) => later.has(object) || leaving.has(object);
-  const foreign = (found: readonly Entry[]): ReturnType<typeof foreignInstances> =>
+  const foreign = (found: readonly DrainTarget[]): ReturnType<typeof foreignInstances> =>
     clusterGoes ? [] : foreignInstances(scope, found, goesAnyway);
   // Where the whole cluster is drained, that drain takes these claims, after the strangers that mount them.
   const wide = takesCluster(outlook, endpoint.url) && !outlook.fullOnly;
@@ -56,11 +57,14 @@ export async function stackDrain(
   if (containers + details.length + first.length === 0) return { steps: [], entries };
   const guards = records.objects.filter(isContainer).map(({ resource }) => resource.urn);
 
-  const stepOf = (part: Scope, through?: "resources" | "held"): Pick<ProviderStep, "kind" | "guards" | "run"> => ({
+  const stepOf = (
+    part: DrainScope,
+    through?: "resources" | "held",
+  ): Pick<ProviderStep, "kind" | "runsBefore" | "run"> => ({
     kind: "drain",
-    guards,
+    runsBefore: guards,
     run(step) {
-      function vet(found: readonly Entry[]): void {
+      function vet(found: readonly DrainTarget[]): void {
         const [blocker] = step.forced("foreign") ? [] : foreign(found);
         if (blocker) throw new UnwindError(blocker);
       }
@@ -68,12 +72,17 @@ export async function stackDrain(
     },
   });
 
-  const all = { ...stepOf(scope, wide ? "held" : undefined), title: `drain ${titleOf(scope)}`, details, first };
+  const all = {
+    ...stepOf(scope, wide ? "held" : undefined),
+    title: `drain ${titleOf(scope)}`,
+    details,
+    destroyFirst: first,
+  };
   if (first.length === 0) return { steps: [all], entries };
   // What goes first may take operators with it, so their resources go before that, but for those that it needs.
-  const needed = withNeeds(resources, first);
+  const needed = withDependencies(resources, first);
   const spares = matcherOf(records.objects.filter((it) => needed.has(it.resource.urn) && !isContainer(it)));
-  const early = (object: Entry["object"]): boolean => !spares(object);
+  const early = (object: DrainTarget["object"]): boolean => !spares(object);
   if (!entries.some(({ wave, object, owners }) => wave === "resources" && [object, ...owners].every(early))) {
     return { steps: [all], entries };
   }
@@ -98,12 +107,12 @@ async function hookedReleases(cluster: Cluster, { releases, objects }: Records):
 }
 
 export const namespacesTitle = (names: readonly string[]): string =>
-  `${names.length > 1 ? "namespaces" : "namespace"} ${some(names.toSorted())}`;
+  `${names.length > 1 ? "namespaces" : "namespace"} ${truncateList(names.toSorted())}`;
 
-function titleOf({ namespaces, crds }: Scope): string {
+function titleOf({ namespaces, crds }: DrainScope): string {
   const parts = [
     namespaces.size > 0 && namespacesTitle([...namespaces]),
-    crds?.size && `the instances of ${count(crds.size, "CRD")}`,
+    crds?.size && `the instances of ${pluralize(crds.size, "CRD")}`,
   ];
   return parts.filter(Boolean).join(" and ") || "the stack's objects";
 }

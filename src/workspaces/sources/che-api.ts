@@ -1,7 +1,7 @@
 /** Requests to classic Che's REST API. They go to the configured address alone: no redirect or link is followed. */
 import { Agent, ProxyAgent, request, type Dispatcher } from "undici";
 import { messageOf, UnwindError } from "../../core/errors.js";
-import { waitFor } from "../../core/wait.js";
+import { waitFor } from "../../core/time/wait.js";
 import { proxyFor } from "../../system/proxy.js";
 
 export interface CheAccess {

@@ -1,8 +1,8 @@
 /** Today's Che: DevWorkspace resources in the user's namespace. */
 import { UnwindError } from "../../core/errors.js";
-import { hasStatus, type Client } from "../../kubernetes/client.js";
-import { findKind, type Discovery, type Kind } from "../../kubernetes/discovery.js";
-import { objectOf, pagesOf, patch, read, remove, type Manifest } from "../../kubernetes/objects.js";
+import { hasStatus, type Client } from "../../kubernetes/client/client.js";
+import { findKind, type Discovery, type Kind } from "../../kubernetes/client/discovery.js";
+import { objectOf, pagesOf, patch, read, remove, type Manifest } from "../../kubernetes/objects/objects.js";
 import type { Source, Workspace } from "./source.js";
 
 interface DevWorkspace extends Manifest {

@@ -1,6 +1,6 @@
 /** A user's claims, reached through pods. */
-import { CLAIM, POD } from "../../kubernetes/kinds.js";
-import { list, read, type Manifest } from "../../kubernetes/objects.js";
+import { CLAIM, POD } from "../../kubernetes/objects/kinds.js";
+import { list, read, type Manifest } from "../../kubernetes/objects/objects.js";
 import type { Job } from "../job.js";
 import { CHE_CLAIM } from "../sources/che.js";
 import type { Entry, Failures } from "./folder.js";

@@ -1,10 +1,19 @@
 /** Runs one short-lived pod to its end, and removes it whatever happens. */
 import { randomBytes } from "node:crypto";
 import { messageOf } from "../../core/errors.js";
-import { waitFor } from "../../core/wait.js";
-import { Client } from "../../kubernetes/client.js";
-import { POD } from "../../kubernetes/kinds.js";
-import { describe, list, lookUp, pathOf, read, remove, type Address, type Manifest } from "../../kubernetes/objects.js";
+import { waitFor } from "../../core/time/wait.js";
+import { Client } from "../../kubernetes/client/client.js";
+import { POD } from "../../kubernetes/objects/kinds.js";
+import {
+  describe,
+  list,
+  getObject,
+  pathOf,
+  read,
+  remove,
+  type Address,
+  type Manifest,
+} from "../../kubernetes/objects/objects.js";
 import type { Job } from "../job.js";
 import { OURS, podManifest, ROLE, type PodTask } from "./pod-spec.js";
 import { volumeFailure } from "./volume.js";
@@ -43,7 +52,7 @@ function statusOf(pod: Pod): string {
 
 async function removePod(client: Client, address: Address): Promise<void> {
   const look = async (): Promise<string | undefined> => {
-    const pod = await lookUp(client, address);
+    const pod = await getObject(client, address);
     if (pod && !pod.terminating) await remove(client, pod);
     return pod && describe(pod);
   };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { sharing } from "../../../src/actions/fleet-names.js";
-import { patternOf } from "../../../src/core/adoption.js";
-import { environmentIn } from "../../../src/core/names.js";
+import { sharing } from "../../../src/inspect/fleet-names.js";
+import { patternOf } from "../../../src/core/plan/discovered-components.js";
+import { environmentIn } from "../../../src/core/state/stack-names.js";
 
 describe("a fleet's names", () => {
   it("are read back from stack names", () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { destroyMessage, Hosting, markEnding } from "../../../src/core/hosting.js";
-import { scopeDestroy, verdictsFor } from "../../../src/core/teardown.js";
+import { destroyMessage, Hosting, recordEndedEndpoints } from "../../../src/core/endpoints/hosting.js";
+import { scopeDestroy, decideDeadEndpoints } from "../../../src/core/plan/destroy-scope.js";
 import { member, provider, resource, root } from "../../support/states.js";
 
 const [KUBE, KEYCLOAK] = ["https://ABC.eks.example.com", "https://sso.example.com"];
@@ -26,11 +26,11 @@ function verdict(members, { cloud = {}, history = {}, selection = {} } = {}) {
   const endpoints = members.flatMap(({ facts }) => facts.flatMap(({ facts }) => facts.uses ?? []));
   const evidence = {
     cloud: new Map(
-      endpoints.filter(({ url }) => cloud[url]).map((it) => [it, { verdict: cloud[it.url], evidence: "AWS" }]),
+      endpoints.filter(({ url }) => cloud[url]).map((it) => [it, { status: cloud[it.url], evidence: "AWS" }]),
     ),
     history: new Map(members.filter(({ id }) => history[id]).map((it) => [it, history[it.id]])),
   };
-  const [{ refusal, after }] = verdictsFor(members.at(-1), scopeDestroy(members, selection), evidence);
+  const [{ refusal, after }] = decideDeadEndpoints(members.at(-1), scopeDestroy(members, selection), evidence);
   return `${refusal?.code ?? "forget"}${after.length > 0 ? ` after ${after.map(({ id }) => id)}` : ""}`;
 }
 
@@ -70,7 +70,7 @@ describe("a dead endpoint", () => {
     ["its host never held anything", [member("apps", { state: hollow }), keycloak()], {}, "endpoint-dead after apps"],
     [
       "a killed run emptied its host",
-      [member("apps", { state: markEnding([KEYCLOAK])(hollow) }), keycloak()],
+      [member("apps", { state: recordEndedEndpoints([KEYCLOAK])(hollow) }), keycloak()],
       {},
       "forget after apps",
     ],
@@ -158,7 +158,7 @@ describe("a dead endpoint", () => {
   }
 
   it("a destroy records only the endpoints that really go with it", () => {
-    const ended = (members) => new Hosting(members).endedBy(members[0]);
+    const ended = (members) => new Hosting(members).addressesEndedBy(members[0]);
     assert.deepEqual(ended([apps("alive"), keycloak()]), [KEYCLOAK]);
     assert.deepEqual(ended([apps("alive", {}, { keepsData: ["pv"] }), keycloak()]), []);
     assert.deepEqual(ended([noCluster(), apps("alive")]), []);

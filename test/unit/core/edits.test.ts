@@ -1,6 +1,12 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { drop, newcomers, setDeleteTimeout, setProviderSettings, unprotect } from "../../../src/core/edits.js";
+import {
+  drop,
+  addedResources,
+  setDeleteTimeout,
+  setProviderSettings,
+  unprotect,
+} from "../../../src/core/state/edits.js";
 import { assertValid, provider, resource, root, SEEDED, states } from "../../support/states.js";
 
 const withSubset = states.chain((state) => fc.tuple(fc.constant(state), fc.subarray(state.resources.slice(1))));
@@ -41,7 +47,7 @@ describe("state edits", () => {
     ];
     const property = fc.property(states, fc.constantFrom(...edits), (state, edit) => {
       assertValid(edit(state));
-      assert.deepEqual(newcomers(edit(state), state), []);
+      assert.deepEqual(addedResources(edit(state), state), []);
     });
     fc.assert(property, SEEDED);
   });
@@ -58,6 +64,6 @@ describe("state edits", () => {
 
   it("takes a replaced resource for a newcomer", () => {
     const [old, replaced] = [resource("aws", "a"), resource("aws", "a", { id: "another" })];
-    assert.deepEqual(newcomers({ resources: [old] }, { resources: [replaced] }), [replaced]);
+    assert.deepEqual(addedResources({ resources: [old] }, { resources: [replaced] }), [replaced]);
   });
 });

@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { batches, Passes } from "../../../src/core/passes.js";
+import { batches, PassPlanner } from "../../../src/core/plan/passes.js";
 import { assertValid, provider, referencesIn, resource, root, SEEDED, states } from "../../support/states.js";
 
 const prepared = (steps = {}) =>
-  [{ name: "aws" }, { name: "kubernetes", pass: 20 }, { name: "keycloak", pass: 10 }].map((provider) => ({
-    provider,
-    steps: steps[provider.name] ?? [],
-  }));
+  [{ name: "aws" }, { name: "kubernetes", phase: "kubernetes" }, { name: "keycloak", phase: "services" }].map(
+    (provider) => ({
+      provider,
+      steps: steps[provider.name] ?? [],
+    }),
+  );
 
 /** What `pulumi destroy --target … --target-dependents` leaves. */
 function afterPass(resources, targets) {
@@ -20,7 +22,7 @@ function afterPass(resources, targets) {
 describe("passes", () => {
   it("on any state, no pass takes Keycloak together with anything that doesn't stand on it", () => {
     const property = fc.property(states, ({ resources }) => {
-      const drafts = new Passes(resources).layOut(prepared(), true);
+      const drafts = new PassPlanner(resources).layOut(prepared(), true);
       let left = resources;
       for (const pkg of ["keycloak", "kubernetes"]) {
         const ideal = afterPass(left, [provider(pkg).urn]);
@@ -38,7 +40,7 @@ describe("passes", () => {
   it("needs one target for 5,000 resources", () => {
     const groups = Array.from({ length: 5000 }, (_, index) => resource("keycloak", `group-${index}`));
     const resources = [root(), provider("keycloak"), provider("aws"), resource("aws", "cluster"), ...groups];
-    const drafts = new Passes(resources).layOut(prepared(), true);
+    const drafts = new PassPlanner(resources).layOut(prepared(), true);
     assert.deepEqual(
       drafts.map(({ action }) => action.targets),
       [[provider("keycloak").urn]],
@@ -48,10 +50,13 @@ describe("passes", () => {
   it("makes no pass for the sake of passwords, nor when it may not split", () => {
     const keycloak = [root(), provider("keycloak"), resource("keycloak", "realm")];
     assert.deepEqual(
-      new Passes([...keycloak, provider("random"), resource("random", "pw")]).layOut(prepared(), true),
+      new PassPlanner([...keycloak, provider("random"), resource("random", "pw")]).layOut(prepared(), true),
       [],
     );
-    assert.deepEqual(new Passes([...keycloak, provider("aws"), resource("aws", "vpc")]).layOut(prepared(), false), []);
+    assert.deepEqual(
+      new PassPlanner([...keycloak, provider("aws"), resource("aws", "vpc")]).layOut(prepared(), false),
+      [],
+    );
   });
 
   it("destroys what a step needs gone first, and brings a step forward before a pass takes what it guards", () => {
@@ -67,11 +72,11 @@ describe("passes", () => {
       bucket,
     ];
     const steps = {
-      kubernetes: [{ kind: "drain", title: "drain", first: [release.urn] }],
-      aws: [{ kind: "empty", title: "empty", guards: [bucket.urn] }],
+      kubernetes: [{ kind: "drain", title: "drain", destroyFirst: [release.urn] }],
+      aws: [{ kind: "empty", title: "empty", runsBefore: [bucket.urn] }],
     };
     assert.deepEqual(
-      new Passes(resources).layOut(prepared(steps), true).map(({ title }) => title),
+      new PassPlanner(resources).layOut(prepared(steps), true).map(({ title }) => title),
       ["destroy 1 resource first (kubernetes)", "drain", "empty", "destroy 2 resources first (kubernetes, aws)"],
     );
   });

@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { setImmediate as tick } from "node:timers/promises";
 import fc from "fast-check";
-import { findCycle } from "../../../src/core/graph.js";
-import { schedule } from "../../../src/core/schedule.js";
-import { assignStages, orderTasks } from "../../../src/core/stages.js";
+import { findCycle } from "../../../src/core/collections/graph.js";
+import { schedule } from "../../../src/core/plan/schedule.js";
+import { assignStages, orderSteps } from "../../../src/core/plan/stages.js";
 import { SEEDED } from "../../support/states.js";
 
 const draft = (title, more) => ({ kind: "destroy", title, action: { type: "pass" }, ...more });
-const wide = draft("wide", { kind: "drain", action: { type: "provider", step: { wide: true } } });
+const wide = draft("wide", { kind: "drain", action: { type: "provider", step: { clusterWide: true } } });
 
 /** Any acyclic graph, some of whose components are absent, fail, or take longer. */
 const worlds = fc
@@ -47,7 +47,7 @@ async function run(
     ],
     deferred: node.deferred,
   }));
-  const tasks = orderTasks({ operation, graph, stages, chains });
+  const tasks = orderSteps({ operation, graph, stages, chains });
   const log = [];
   const perform = async (task) => {
     const node = nodes.find(({ id }) => id === task.component);

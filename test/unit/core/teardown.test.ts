@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { scopeDestroy } from "../../../src/core/teardown.js";
+import { scopeDestroy } from "../../../src/core/plan/destroy-scope.js";
 import { member } from "../../support/states.js";
 
 const on = (id, dependsOn, config) => member(id, { config: { dependsOn, ...config } });

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { formatDuration, parseDuration } from "../../../src/core/duration.js";
-import { fullName, parseName } from "../../../src/core/names.js";
-import { asSecret, parseRevealed, Redactor } from "../../../src/core/secrets.js";
-import { waitFor } from "../../../src/core/wait.js";
+import { formatDuration, parseDuration } from "../../../src/core/time/duration.js";
+import { fullName, parseName } from "../../../src/core/state/stack-names.js";
+import { asSecret, parseRevealed, Redactor } from "../../../src/core/state/secrets.js";
+import { waitFor } from "../../../src/core/time/wait.js";
 import { SEEDED } from "../../support/states.js";
 
 describe("durations", () => {

@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import picocolors from "picocolors";
 import { blockersText, planText } from "../../../src/cli/screen/plan.js";
 import { summaryText } from "../../../src/cli/screen/summary.js";
-import { destroyChain } from "../../../src/core/chain.js";
-import { composePlan } from "../../../src/core/compose.js";
-import { gather } from "../../../src/core/remarks.js";
-import { buildReport, newLedger } from "../../../src/core/report.js";
-import { orderTasks } from "../../../src/core/stages.js";
-import { scopeDestroy } from "../../../src/core/teardown.js";
+import { destroySteps } from "../../../src/core/plan/destroy-steps.js";
+import { composePlan } from "../../../src/core/plan/compose.js";
+import { mergeFindings } from "../../../src/core/report/diagnostics.js";
+import { buildReport, newProgress } from "../../../src/core/report/report.js";
+import { orderSteps } from "../../../src/core/plan/stages.js";
+import { scopeDestroy } from "../../../src/core/plan/destroy-scope.js";
 import { reportMarkdown } from "../../../src/formats/markdown.js";
 import { planMermaid } from "../../../src/formats/mermaid.js";
 import { member } from "../../support/states.js";
@@ -22,15 +22,15 @@ function planOf(hook) {
     member("dns", { state: undefined }),
   ];
   const scope = scopeDestroy(members, {});
-  const chains = members.slice(0, 2).map((member) => destroyChain({ member, prepared: [], verdicts: [] }));
-  const tasks = orderTasks({ ...scope, operation: "destroy", chains });
+  const chains = members.slice(0, 2).map((member) => destroySteps({ stack: member, prepared: [], decisions: [] }));
+  const tasks = orderSteps({ ...scope, operation: "destroy", chains });
   return composePlan({
     ...scope,
     operation: "destroy",
     environment: "dev",
     backend: "file:///state",
-    tasks,
-    remarksOf: () => gather([]),
+    steps: tasks,
+    diagnosticsOf: () => mergeFindings([]),
   });
 }
 
@@ -48,10 +48,10 @@ function reportOf(plan, cause) {
   ]);
   const findings = [{ blockers: [{ code: "pulumi-failed", object: "Vpc main", cause, next: "Run it again." }] }];
   const ledgers = new Map([
-    ["apps", { ...newLedger(), left: [] }],
-    ["cluster", { ...newLedger(), findings, left: ["urn"] }],
+    ["apps", { ...newProgress(), left: [] }],
+    ["cluster", { ...newProgress(), findings, left: ["urn"] }],
   ]);
-  return buildReport(plan, { dryRun: false, start: at(0), end: at(41), steps: new Map(steps), ledgers });
+  return buildReport(plan, { dryRun: false, start: at(0), end: at(41), steps: new Map(steps), progress: ledgers });
 }
 
 describe("screens", () => {

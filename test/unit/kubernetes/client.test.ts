@@ -2,12 +2,12 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { takeCensus } from "../../../src/kubernetes/census.js";
-import { Client, Connection } from "../../../src/kubernetes/client.js";
-import { Departures } from "../../../src/kubernetes/departures.js";
-import { CONFIG_MAP, NAMESPACE } from "../../../src/kubernetes/kinds.js";
-import { listObjects, lookUp, objectOf } from "../../../src/kubernetes/objects.js";
-import { probe } from "../../../src/kubernetes/probe.js";
+import { listDrainTargets } from "../../../src/kubernetes/drain/targets.js";
+import { Client, Connection } from "../../../src/kubernetes/client/client.js";
+import { DeletionWatcher } from "../../../src/kubernetes/drain/deletion-watcher.js";
+import { CONFIG_MAP, NAMESPACE } from "../../../src/kubernetes/objects/kinds.js";
+import { listObjects, getObject, objectOf } from "../../../src/kubernetes/objects/objects.js";
+import { probe } from "../../../src/kubernetes/client/probe.js";
 import { until } from "../../support/kube.js";
 
 describe("the Kubernetes client", () => {
@@ -52,15 +52,15 @@ describe("the Kubernetes client", () => {
       404,
       pathname.endsWith("gone") ? { reason: "NotFound" } : "<html>",
     ]);
-    assert.equal(await lookUp(client, { kind: NAMESPACE, name: "gone" }), undefined);
-    await assert.rejects(lookUp(client, { kind: NAMESPACE, name: "shop" }), { status: 404 });
+    assert.equal(await getObject(client, { kind: NAMESPACE, name: "gone" }), undefined);
+    await assert.rejects(getObject(client, { kind: NAMESPACE, name: "shop" }), { status: 404 });
     await assert.rejects(listObjects(client, NAMESPACE), { status: 404 });
   });
 
   it("calls a list that fails a blocker, never empty", async () => {
     const client = await clientOf(() => [500, { message: "conversion webhook failed" }]);
     const cluster = { client, kinds: [CONFIG_MAP], unavailable: [] };
-    const { failures } = await takeCensus(cluster, { namespaces: new Set(["shop"]) }, {});
+    const { failures } = await listDrainTargets(cluster, { namespaces: new Set(["shop"]) }, {});
     assert.match(failures[0].blocker.cause, /can't be listed.*conversion webhook failed/);
   });
 
@@ -71,7 +71,7 @@ describe("the Kubernetes client", () => {
       expired = true;
       return [200, { type: "ERROR", object: { code: 410 } }];
     });
-    const departures = new Departures(client, [objectOf(NAMESPACE, item("a", "old"))]);
+    const departures = new DeletionWatcher(client, [objectOf(NAMESPACE, item("a", "old"))]);
     await until(() => departures.remaining.size === 0, 10_000);
     assert.ok(expired);
   });

@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import fc from "fast-check";
 import { stringify } from "yaml";
-import { kubeconfigOf, loadAccess } from "../../../src/kubernetes/kubeconfig.js";
-import { proxyOf } from "../../../src/kubernetes/client.js";
+import { kubeconfigOf, loadAccess } from "../../../src/kubernetes/client/kubeconfig.js";
+import { proxyOf } from "../../../src/kubernetes/client/client.js";
 
 const configOf = (name, user = { token: `token-of-${name}` }) =>
   stringify({

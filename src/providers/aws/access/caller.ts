@@ -1,4 +1,4 @@
-import type { ProviderContext } from "../../../core/provider.js";
+import type { ProviderContext } from "../../../core/provider/provider.js";
 import { isMissingFromStandIn } from "./endpoints.js";
 import { isRejection, isSilence, reasonOf } from "./faults.js";
 import { openSession, type Access } from "./session.js";

@@ -1,6 +1,6 @@
 /** What the SDK's errors mean for a teardown. */
 import { messageOf } from "../../../core/errors.js";
-import type { Findings } from "../../../core/provider.js";
+import type { Findings } from "../../../core/provider/provider.js";
 
 interface Fault {
   readonly name?: string;

@@ -8,7 +8,7 @@ import type { Route53 } from "@aws-sdk/client-route-53";
 import type { S3 } from "@aws-sdk/client-s3";
 import type { STS, STSClientConfig } from "@aws-sdk/client-sts";
 import { state as versionWarning } from "@aws-sdk/core/client";
-import type { ProviderContext } from "../../../core/provider.js";
+import type { ProviderContext } from "../../../core/provider/provider.js";
 import { findCredentials, type Credentials } from "./credentials.js";
 import { customEndpoint, isMissingFromStandIn, type Service } from "./endpoints.js";
 import { isOn, type Profiles } from "./profiles.js";

@@ -2,8 +2,8 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { z } from "zod";
-import type { StackView } from "../../../core/provider.js";
-import type { Properties } from "../../../core/state.js";
+import type { StackView } from "../../../core/provider/provider.js";
+import type { Properties } from "../../../core/state/state.js";
 
 /** The SDKs save every setting that isn't a string as JSON text; a stack's config may give it either way. */
 function decode(value: unknown): unknown {

@@ -1,10 +1,11 @@
 /** Buckets, zones and repositories that would fail a destroy by not being empty, and the step that empties them. */
 import { UnwindError } from "../../../core/errors.js";
-import { propertyOf } from "../../../core/properties.js";
-import type { Findings, ProviderContext, ProviderStep, StepContext } from "../../../core/provider.js";
-import { isManaged, labelOf, nameOf, withNeeds, type Resource } from "../../../core/state.js";
-import { count } from "../../../core/text.js";
-import { waitFor } from "../../../core/wait.js";
+import { propertyOf } from "../../../core/state/properties.js";
+import type { Findings, ProviderContext, ProviderStep, StepContext } from "../../../core/provider/provider.js";
+import { withDependencies } from "../../../core/state/dependencies.js";
+import { isManaged, labelOf, nameOf, type Resource } from "../../../core/state/state.js";
+import { pluralize } from "../../../core/text.js";
+import { waitFor } from "../../../core/time/wait.js";
 import { checking, isNamed, reasonOf } from "../access/faults.js";
 import { openSession, type Access } from "../access/session.js";
 import type { Site } from "../sites.js";
@@ -67,16 +68,16 @@ export function emptyStep(
   among: readonly Resource[],
   standing: { readonly stores: readonly Store[]; readonly resources: readonly Resource[] },
 ): ProviderStep {
-  const needed = withNeeds(
+  const needed = withDependencies(
     standing.resources,
     standing.stores.map(({ resource }) => resource.urn),
   );
   return {
     kind: "empty",
-    title: `empty ${count(stores.length, "store")}, for good`,
-    guards: stores.map(({ resource }) => resource.urn),
+    title: `empty ${pluralize(stores.length, "store")}, for good`,
+    runsBefore: stores.map(({ resource }) => resource.urn),
     details: stores.map(titleOf),
-    first: among.filter((resource) => isManaged(resource) && !needed.has(resource.urn)).map(({ urn }) => urn),
+    destroyFirst: among.filter((resource) => isManaged(resource) && !needed.has(resource.urn)).map(({ urn }) => urn),
     async run(context) {
       for (const store of stores) await empty(store, context);
     },
@@ -105,7 +106,7 @@ async function empty(store: Store, context: StepContext): Promise<void> {
   let failure;
   try {
     // The first round takes as long as the store is large, so the patience starts after it.
-    failure = (await round()) && (await waitFor(round, { within: context.patience, signal: context.signal }));
+    failure = (await round()) && (await waitFor(round, { within: context.deleteTimeoutMs, signal: context.signal }));
   } catch (error) {
     context.signal.throwIfAborted();
     // It may well be empty, and then Pulumi needs no right to list it.

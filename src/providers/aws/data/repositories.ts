@@ -1,4 +1,4 @@
-import { textOf } from "../../../core/properties.js";
+import { textOf } from "../../../core/state/properties.js";
 import { isNamed } from "../access/faults.js";
 import type { StoreKind } from "./store.js";
 

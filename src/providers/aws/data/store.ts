@@ -1,4 +1,4 @@
-import type { Resource } from "../../../core/state.js";
+import type { Resource } from "../../../core/state/state.js";
 import type { Session } from "../access/session.js";
 
 export interface Item {

@@ -1,5 +1,5 @@
 import type { ListResourceRecordSetsRequest } from "@aws-sdk/client-route-53";
-import { textOf } from "../../../core/properties.js";
+import { textOf } from "../../../core/state/properties.js";
 import { unless } from "../access/faults.js";
 import type { StoreKind } from "./store.js";
 

@@ -1,7 +1,13 @@
-import type { Findings, Outlook, ProviderContext, ProviderStep, StackView } from "../../../core/provider.js";
-import { gather } from "../../../core/remarks.js";
-import { isDeleted, isManaged, labelOf, resourcesOf, type Resource } from "../../../core/state.js";
-import { some } from "../../../core/text.js";
+import type {
+  Findings,
+  DestroyContext,
+  ProviderContext,
+  ProviderStep,
+  StackView,
+} from "../../../core/provider/provider.js";
+import { mergeFindings } from "../../../core/report/diagnostics.js";
+import { isDeleted, isManaged, labelOf, resourcesOf, type Resource } from "../../../core/state/state.js";
+import { truncateList } from "../../../core/text.js";
 import { checking } from "../access/faults.js";
 import { openSession, type Session } from "../access/session.js";
 import { clusterName, findCluster, isCluster, namesakeOf } from "../eks.js";
@@ -26,7 +32,7 @@ const idsOf = (resources: readonly Resource[]): Set<string> => new Set(resources
 export async function planLeftovers(
   { resources, access, account }: Site,
   stack: StackView,
-  outlook: Outlook,
+  outlook: DestroyContext,
   context: ProviderContext,
 ): Promise<LeftoverPlan> {
   const clusters = resources.filter(isCluster);
@@ -35,8 +41,11 @@ export async function planLeftovers(
   }
   const session = openSession(access, context);
   const own = resourcesOf(stack.state);
-  const known = [...own, ...outlook.others.flatMap(({ state }) => resourcesOf(state))];
-  const inRun = [...own, ...outlook.others.flatMap(({ state, goes }) => (goes === "never" ? [] : resourcesOf(state)))];
+  const known = [...own, ...outlook.otherStacks.flatMap(({ state }) => resourcesOf(state))];
+  const inRun = [
+    ...own,
+    ...outlook.otherStacks.flatMap(({ state, goes }) => (goes === "never" ? [] : resourcesOf(state))),
+  ];
   const ledger: Ledger = { managed: idsOf(known.filter(isManaged)), going: idsOf(inRun.filter(isDeleted)) };
   const vpcs = idsOf(resources.filter(isVpc));
 
@@ -75,7 +84,7 @@ export async function planLeftovers(
     }
     findings.push(former, await checkStrangers(vpc, subjects, ledger, session, context));
   }
-  return { ...gather(findings), before, after };
+  return { ...mergeFindings(findings), before, after };
 }
 
 async function goneOf(subjects: readonly Subject[], session: Session): Promise<Subject[]> {
@@ -103,6 +112,6 @@ async function checkStrangers(
   const strangers = made
     .filter(({ id, claim }) => !managed.has(id) && !subjects.some(({ name }) => name === claim.owner))
     .map((item) => `${labelOfMade(item)} (${item.claim.clusters.join(" and ") || "cluster unknown"})`);
-  const warning = `AWS won't delete ${vpc} while it holds ${some(strangers, 10)}. No cluster of this run provably owns them, so --force leftovers leaves them too.`;
+  const warning = `AWS won't delete ${vpc} while it holds ${truncateList(strangers, 10)}. No cluster of this run provably owns them, so --force leftovers leaves them too.`;
   return { notChecked, warnings: strangers.length > 0 ? [warning] : [] };
 }

@@ -1,5 +1,5 @@
 /** Decides, without asking AWS anything more, which of the things that controllers made are a cluster's leftovers. */
-import type { ProviderContext, Remnant } from "../../../core/provider.js";
+import type { CloudVolume, RemainingResource } from "../../../core/provider/provider.js";
 import { labelOfMade, type Made } from "./inventory.js";
 import type { Subject } from "./subjects.js";
 
@@ -7,9 +7,9 @@ export interface Sorted {
   /** Provably the cluster's, and meant to go with it. */
   readonly ours: readonly Made[];
   /** Should have gone, but may not be deleted by us. */
-  readonly named: readonly Remnant[];
+  readonly named: readonly RemainingResource[];
   /** Volumes that were, or may have been, meant to stay. */
-  readonly retained: readonly Remnant[];
+  readonly retained: readonly RemainingResource[];
 }
 
 /** `managed` holds the ids in every state seen: what Pulumi made is never a leftover, whatever its tags. */
@@ -17,13 +17,13 @@ export function sortOut(
   made: readonly Made[],
   { name, vpc }: Subject,
   managed: ReadonlySet<string>,
-  context: Pick<ProviderContext, "seen">,
+  volumes: ReadonlyMap<string, CloudVolume>,
 ): Sorted {
-  const sorted = { ours: [] as Made[], named: [] as Remnant[], retained: [] as Remnant[] };
+  const sorted = { ours: [] as Made[], named: [] as RemainingResource[], retained: [] as RemainingResource[] };
   for (const item of made) {
     if (managed.has(item.id) || (vpc && item.vpc && item.vpc !== vpc)) continue;
     const object = labelOfMade(item);
-    const volume = item.kind === "volume" ? context.seen(item.id) : undefined;
+    const volume = item.kind === "volume" ? volumes.get(item.id) : undefined;
     if (item.claim.owner !== name) {
       if (item.claim.clusters.length === 0 && volume?.retained === false && item.state === "idle") {
         sorted.named.push({ object, reason: "its PV had the policy Delete, but no tag says which cluster owns it" });

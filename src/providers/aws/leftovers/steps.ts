@@ -1,8 +1,8 @@
 /** The steps around a cluster's end: wait for its balancers, clear its network, and see what is left. */
 import { UnwindError } from "../../../core/errors.js";
-import type { Findings, ProviderStep, Remnant, StepContext } from "../../../core/provider.js";
-import { some } from "../../../core/text.js";
-import { waitFor } from "../../../core/wait.js";
+import type { Findings, ProviderStep, RemainingResource, StepContext } from "../../../core/provider/provider.js";
+import { truncateList } from "../../../core/text.js";
+import { waitFor } from "../../../core/time/wait.js";
 import { checking, reasonOf } from "../access/faults.js";
 import { openSession, type Access } from "../access/session.js";
 import { findCluster } from "../eks.js";
@@ -24,7 +24,7 @@ export function balancersStep({ access, subject, ledger }: Watch, cluster: strin
   return {
     kind: "wait",
     title: `wait until AWS shows the load balancers of cluster ${subject.name} gone`,
-    guards: [cluster],
+    runsBefore: [cluster],
     async run(context) {
       const { signal } = context;
       const session = openSession(access, context);
@@ -33,11 +33,11 @@ export function balancersStep({ access, subject, ledger }: Watch, cluster: strin
       const started = performance.now();
       async function look(): Promise<string | undefined> {
         const inventory = await takeInventory(session, { vpc: subject.vpc, kinds: BALANCING, signal });
-        const { ours } = sortOut(inventory.made, subject, ledger.managed, context);
+        const { ours } = sortOut(inventory.made, subject, ledger.managed, context.volumes);
         left = ours.filter(({ balancing }) => balancing).map(labelOfMade);
         notChecked = inventory.notChecked;
-        if (left.length > 0) return `${some(left)} to go`;
-        const again = inventory.faulty && performance.now() - started < context.finalizerGrace;
+        if (left.length > 0) return `${truncateList(left)} to go`;
+        const again = inventory.faulty && performance.now() - started < context.finalizerGraceMs;
         return again ? "AWS to list the load balancers" : undefined;
       }
 
@@ -47,14 +47,15 @@ export function balancersStep({ access, subject, ledger }: Watch, cluster: strin
         () => false,
       );
       const forced = context.forced("leftovers");
-      const within = gone || forced ? Math.min(context.finalizerGrace, context.patience) : context.patience;
+      const within =
+        gone || forced ? Math.min(context.finalizerGraceMs, context.deleteTimeoutMs) : context.deleteTimeoutMs;
       await waitFor(look, { within, signal, onWaiting: (what) => context.waiting(what), maxPause: 5000 });
       context.report({ notChecked });
       if (left.length > 0 && !forced) {
         throw new UnwindError({
           code: "aws-balancers-remain",
           object: `cluster ${subject.name}`,
-          cause: `AWS still shows ${some(left, 10)}`,
+          cause: `AWS still shows ${truncateList(left, 10)}`,
           next: "Delete the Services and Ingresses behind them while their controller runs, and run the command again; or pass --force leftovers.",
           force: "leftovers",
         });
@@ -87,7 +88,7 @@ async function sweepIfGone({ access, subject, ledger }: Watch, context: StepCont
   return swept;
 }
 
-function leaksOf({ ours, named, refusals }: Swept, { name }: Subject): Remnant[] {
+function leaksOf({ ours, named, refusals }: Swept, { name }: Subject): RemainingResource[] {
   const leaks = ours.map((item) => {
     const refusal = refusals.get(item.id) ?? (item.state === "attached" ? "it is still in use" : undefined);
     return { object: labelOfMade(item), reason: `left by cluster ${name}${refusal ? `; ${refusal}` : ""}` };
@@ -104,7 +105,7 @@ export function networkStep(watch: Watch, first: readonly string[], ownsVpc: boo
   return {
     kind: "wait",
     title: `make sure that cluster ${subject.name} has left nothing in ${subject.vpc ?? "its network"}`,
-    first,
+    destroyFirst: first,
     async run(context) {
       const swept = await sweepIfGone(watch, context);
       const holding = swept?.ours.filter(({ kind }) => kind !== "volume" && kind !== "target group") ?? [];
@@ -114,7 +115,7 @@ export function networkStep(watch: Watch, first: readonly string[], ownsVpc: boo
       throw new UnwindError({
         code: "aws-leftovers",
         object: subject.vpc ?? `cluster ${subject.name}`,
-        cause: `cluster ${subject.name} is gone, but has left ${some(holding.map(labelOfMade), 10)} in it`,
+        cause: `cluster ${subject.name} is gone, but has left ${truncateList(holding.map(labelOfMade), 10)} in it`,
         next: forced
           ? "The list of leaks says why each couldn't be deleted. Mend that, and run the command again."
           : "Run the command again with --force leftovers, or delete them yourself first.",

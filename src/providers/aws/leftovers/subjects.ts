@@ -2,9 +2,9 @@
  * Which clusters' leftovers are a stack's concern: the clusters that it deletes, and those that ran in a VPC that it
  * deletes. By the time a VPC is stuck, its cluster may have left every state, so its ARN is noted on the VPC first.
  */
-import { blockOf, textOf } from "../../../core/properties.js";
-import type { Outlook } from "../../../core/provider.js";
-import { isDeleted, resourcesOf, type Resource, type State } from "../../../core/state.js";
+import { blockOf, textOf } from "../../../core/state/properties.js";
+import type { DestroyContext } from "../../../core/provider/provider.js";
+import { isDeleted, resourcesOf, type Resource, type State } from "../../../core/state/state.js";
 import type { Session } from "../access/session.js";
 import { clusterArnsIn } from "../arn.js";
 import { clusterName, isCluster } from "../eks.js";
@@ -37,8 +37,8 @@ export async function noteOnVpc(session: Session, { name, arn, vpc }: Subject): 
 }
 
 /** The clusters that go before this stack, in this VPC. */
-export function earlierIn(vpc: string, outlook: Outlook, known: readonly Resource[]): Subject[] {
-  return outlook.others
+export function earlierIn(vpc: string, outlook: DestroyContext, known: readonly Resource[]): Subject[] {
+  return outlook.otherStacks
     .filter(({ goes }) => goes === "earlier")
     .flatMap(({ state }) => resourcesOf(state).filter((resource) => isCluster(resource) && isDeleted(resource)))
     .map((cluster) => subjectOf(cluster, known))

@@ -1,8 +1,8 @@
 /** What `unwind status` says of a cluster's things in AWS. */
-import type { Findings, ProviderContext } from "../../../core/provider.js";
-import { gather } from "../../../core/remarks.js";
-import { isManaged, resourcesOf, type State } from "../../../core/state.js";
-import { some } from "../../../core/text.js";
+import type { Findings, ProviderContext } from "../../../core/provider/provider.js";
+import { mergeFindings } from "../../../core/report/diagnostics.js";
+import { isManaged, resourcesOf, type State } from "../../../core/state/state.js";
+import { truncateList } from "../../../core/text.js";
 import { checking } from "../access/faults.js";
 import { openSession, type Session } from "../access/session.js";
 import { findCluster, isCluster } from "../eks.js";
@@ -26,7 +26,9 @@ export async function surveySite(
       const former = await formerlyIn(id, state, session, account);
       subjects.push(...former.filter(({ name }) => !subjects.some((subject) => subject.name === name)));
     }
-    return gather(await Promise.all(subjects.map((subject) => surveyCluster(subject, managed, session, context))));
+    return mergeFindings(
+      await Promise.all(subjects.map((subject) => surveyCluster(subject, managed, session, context))),
+    );
   });
 }
 
@@ -43,13 +45,14 @@ async function surveyCluster(
   const { name, vpc } = subject;
   const lives = (await findCluster(session, name)) !== undefined;
   const { made, notChecked } = await takeInventory(session, { vpc, signal: context.signal });
-  const { ours, named, retained } = sortOut(lives ? made.filter(isAdrift) : made, subject, managed, context);
+  const { ours, named, retained } = sortOut(lives ? made.filter(isAdrift) : made, subject, managed, new Map());
   const reason = lives ? `made by cluster ${name}, and attached to nothing` : `left by cluster ${name}`;
   const inUse = made.filter((item) => lives && item.claim.owner === name && !isAdrift(item) && !managed.has(item.id));
   return {
     leaks: [...ours.map((item) => ({ object: labelOfMade(item), reason })), ...named],
     retained,
     notChecked,
-    notes: inUse.length > 0 ? [`Cluster ${name} has made, outside Pulumi: ${some(inUse.map(labelOfMade), 20)}`] : [],
+    notes:
+      inUse.length > 0 ? [`Cluster ${name} has made, outside Pulumi: ${truncateList(inUse.map(labelOfMade), 20)}`] : [],
   };
 }

@@ -1,7 +1,7 @@
 /** Looks for what a deleted cluster has left, and deletes it under `--force leftovers`. */
-import type { StepContext } from "../../../core/provider.js";
-import { some } from "../../../core/text.js";
-import { waitFor } from "../../../core/wait.js";
+import type { StepContext } from "../../../core/provider/provider.js";
+import { truncateList } from "../../../core/text.js";
+import { waitFor } from "../../../core/time/wait.js";
 import { isNamed, isPassing, reasonOf } from "../access/faults.js";
 import type { Session } from "../access/session.js";
 import { labelOfMade, takeInventory, type Made } from "./inventory.js";
@@ -55,7 +55,7 @@ export async function sweep(session: Session, subject: Subject, ledger: Ledger, 
 
   async function look(): Promise<string | undefined> {
     const { made, notChecked, faulty } = await takeInventory(session, { vpc: subject.vpc, signal });
-    swept = { ...sortOut(made, subject, ledger.managed, context), notChecked, refusals };
+    swept = { ...sortOut(made, subject, ledger.managed, context.volumes), notChecked, refusals };
     const open = swept.ours.filter(({ id }) => !hopeless.has(id));
     const due = forced ? open.filter(({ id, state }) => state === "idle" && !deleted.has(id)) : [];
     for (const item of due) await remove(item, swept.ours);
@@ -64,11 +64,16 @@ export async function sweep(session: Session, subject: Subject, ledger: Ledger, 
     if (open.some(({ state }) => state === "leaving")) progressed = performance.now();
     // A deleted balancer's interfaces hold its security groups for minutes, and no list shows that.
     const draining = deleted.size > 0 && open.length > 0;
-    if (!draining && performance.now() - progressed > context.finalizerGrace) return undefined;
-    return open.length > 0 ? `${some(open.map(labelOfMade))} to go` : "AWS to list what is left";
+    if (!draining && performance.now() - progressed > context.finalizerGraceMs) return undefined;
+    return open.length > 0 ? `${truncateList(open.map(labelOfMade))} to go` : "AWS to list what is left";
   }
 
-  await waitFor(look, { within: context.patience, signal, onWaiting: (what) => context.waiting(what), maxPause: 5000 });
+  await waitFor(look, {
+    within: context.deleteTimeoutMs,
+    signal,
+    onWaiting: (what) => context.waiting(what),
+    maxPause: 5000,
+  });
   return swept;
 }
 

@@ -13,7 +13,7 @@ function tied(endpoint, ...references) {
 
 describe("the cluster ARN behind an endpoint", () => {
   it("is the one that the kubeconfig names", () => {
-    assert.deepEqual(tied({ clues: { names: [arn("blue")] } }, { url: BLUE, arn: arn("green") }), ["blue"]);
+    assert.deepEqual(tied({ hostHints: { names: [arn("blue")] } }, { url: BLUE, arn: arn("green") }), ["blue"]);
   });
 
   it("is the one exported beside the address, however that is written", () => {
@@ -46,14 +46,14 @@ describe("the cluster ARN behind an endpoint", () => {
     };
     assert.deepEqual(tied({}, nested), ["blue"]);
     const flat = { blueUrl: BLUE, blueArn: arn("blue"), greenUrl: GREEN, greenArn: arn("green") };
-    assert.deepEqual(tied({ clues: { args: ["eks", "get-token", "--cluster-name=blue"] } }, flat), ["blue"]);
+    assert.deepEqual(tied({ hostHints: { args: ["eks", "get-token", "--cluster-name=blue"] } }, flat), ["blue"]);
     assert.deepEqual(tied({}, flat), ["blue", "green"]);
   });
 
   it("is none where the only ARN may be another cluster's", () => {
     assert.deepEqual(tied({}, { blue: kubeconfig(BLUE), green: kubeconfig(GREEN), arn: arn("green") }), []);
-    assert.deepEqual(tied({ clues: { args: ["--cluster-name", "blue"] } }, { url: BLUE, arn: arn("green") }), []);
-    assert.deepEqual(tied({ clues: { names: [arn("blue", "us-east-1")] } }), []);
+    assert.deepEqual(tied({ hostHints: { args: ["--cluster-name", "blue"] } }, { url: BLUE, arn: arn("green") }), []);
+    assert.deepEqual(tied({ hostHints: { names: [arn("blue", "us-east-1")] } }), []);
   });
 
   it("may lie beside a service's address without its base path", () => {

@@ -52,9 +52,12 @@ describe("controllers' tags", () => {
     });
     const property = fc.property(thing, ({ tags, kind, vpc, managed, seen }) => {
       const made = { id: "x", kind, tags, vpc, state: "idle", claim: claimOf(tags, kind) };
-      const { ours } = sortOut([made], { name: "dev", vpc: "vpc-1" }, new Set(managed ? ["x"] : []), {
-        seen: () => seen,
-      });
+      const { ours } = sortOut(
+        [made],
+        { name: "dev", vpc: "vpc-1" },
+        new Set(managed ? ["x"] : []),
+        new Map([["x", seen]]),
+      );
       const onlyOurs = Object.entries(tags).every(([key, value]) =>
         key.startsWith("kubernetes.io/") ? key.endsWith("/dev") && value === "owned" : value === "dev",
       );
@@ -75,7 +78,12 @@ describe("controllers' tags", () => {
       },
       { id: "vol-1", kind: "volume", state: "idle", claim: claimOf({ "ebs.csi.aws.com/cluster": "true" }, "volume") },
     ];
-    const { ours, named } = sortOut(made, { name: "dev" }, new Set(), { seen: () => ({ retained: false }) });
+    const { ours, named } = sortOut(
+      made,
+      { name: "dev" },
+      new Set(),
+      new Map(made.map(({ id }) => [id, { retained: false }])),
+    );
     assert.deepEqual([ours, named.map(({ object }) => object)], [[], ["instance i-1", "volume vol-1"]]);
   });
 });

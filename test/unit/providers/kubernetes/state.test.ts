@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import getPort from "get-port";
-import { memo } from "../../../../src/core/memo.js";
-import { isManaged, withDependents } from "../../../../src/core/state.js";
+import { memo } from "../../../../src/core/collections/memo.js";
+import { withDependents } from "../../../../src/core/state/dependencies.js";
+import { isManaged } from "../../../../src/core/state/state.js";
 import { planContainers } from "../../../../src/providers/kubernetes/container.js";
 import { provider } from "../../../../src/providers/kubernetes/index.js";
 import { ranksOf, tenantsOf } from "../../../../src/providers/kubernetes/order.js";
@@ -78,14 +79,14 @@ describe("inspecting a stack whose cluster is dead", () => {
     ]);
     assert.equal(facts.uses[0].status, "dead");
     const args = ["/nowhere/aws", "--cluster-name", "main"];
-    assert.deepEqual(facts.uses[0].clues, { names: [ARN], args, env: { AWS_PROFILE: "ci" } });
+    assert.deepEqual(facts.uses[0].hostHints, { names: [ARN], args, env: { AWS_PROFILE: "ci" } });
     const keys = (...names) => names.map((name) => `namespace ${name} at ${server}`);
     assert.deepEqual([facts.owns, facts.inhabits], [keys("own", "by-helm"), keys("tools", "far", "patched")]);
   });
 
   it("gives no clue from this machine's current context", async () => {
     const facts = await inspect({}, [namespace("own")], { env: { HOME: "/nowhere", KUBECONFIG: "/nowhere/config" } });
-    assert.deepEqual([facts.uses[0].status, facts.uses[0].clues], ["dead", { names: [] }]);
+    assert.deepEqual([facts.uses[0].status, facts.uses[0].hostHints], ["dead", { names: [] }]);
     assert.match(facts.uses[0].reason, /kubeconfig \/nowhere\/config: there is no such file/);
   });
 

@@ -1,0 +1,42 @@
+/** Makes components of the projects found in a repository and the stacks that their states reference. */
+import type { ComponentConfig } from "../config.js";
+import type { StackName } from "../state/stack-names.js";
+
+export interface DiscoveredComponent {
+  readonly name: string;
+  readonly config: ComponentConfig;
+  /** What the user must decide, since state doesn't. */
+  readonly notes: readonly string[];
+}
+
+/** `operations.dev` is `operations.{stack}` in the environment `dev`; `devops` is nobody's. */
+export function patternOf(stack: string, environment: string): string {
+  const word = new RegExp(`(?<=^|[._-])${environment.replaceAll(".", "\\.")}(?=$|[._-])`, "g");
+  return stack.replace(word, "{stack}");
+}
+
+/** `dir` is undefined for a project that has no one folder here. `taken` gains the name that is chosen. */
+export function componentFor(
+  name: StackName,
+  dir: string | undefined,
+  home: StackName,
+  taken: Set<string>,
+): DiscoveredComponent {
+  const pattern = patternOf(name.stack, home.stack);
+  const stack = name.organization === home.organization ? pattern : `${name.organization}/${pattern}`;
+  const wish = [name.project, pattern.replaceAll("{stack}", "")].join("-").replace(/[._-]+$|^[._-]+|(?<=-)[._-]+/g, "");
+  let chosen = wish || "project";
+  for (let number = 2; taken.has(chosen); number++) chosen = `${wish}-${number}`;
+  taken.add(chosen);
+
+  let note: string | undefined;
+  if (dir === undefined) note = "Referenced, but it has no one folder here, so it is kept.";
+  else if (!pattern.includes("{stack}") || stack !== pattern)
+    note = "Other environments may use this stack, so it is kept.";
+  const config = {
+    ...(dir === undefined ? { project: name.project } : { dir }),
+    ...(stack !== "{stack}" && { stack }),
+    ...(note && { keep: true }),
+  };
+  return { name: chosen, config, notes: note ? [note] : [] };
+}

@@ -1,0 +1,63 @@
+import type { Blocker } from "../errors.js";
+import { reachable, reversed, type Graph } from "../collections/graph.js";
+import { isLive, type InspectedStack } from "../state/inspected-stack.js";
+import { truncateList } from "../text.js";
+
+export interface Selection {
+  /** Destroy these components alone. */
+  readonly only?: readonly string[];
+  /** Keep these components, and what they depend on. */
+  readonly except?: readonly string[];
+  /** With `only`: also destroy what stands on them. */
+  readonly withDependents?: boolean;
+  /** Why a member stays whatever is named, if it does. */
+  readonly spare?: (member: InspectedStack) => string | undefined;
+}
+
+export interface Selected {
+  /** Why each member that stays does so. */
+  readonly kept: ReadonlyMap<string, string>;
+  readonly blockers: ReadonlyMap<string, Blocker>;
+}
+
+/** Decides which members stay in a destroy. */
+export function selectForDestroy(members: readonly InspectedStack[], graph: Graph, selection: Selection): Selected {
+  const { only = [], except = [], withDependents = false } = selection;
+  const dependents = reversed(graph);
+  const named = new Set(members.filter(({ component }) => only.includes(component)).map(({ id }) => id));
+  const above = withDependents ? reachable(dependents, [...named]) : new Set();
+
+  const kept = new Map<string, string>();
+  for (const member of members) {
+    const { id, component, config } = member;
+    const spared = selection.spare?.(member);
+    if (spared) kept.set(id, spared);
+    else if (except.includes(component)) kept.set(id, "named by --except");
+    else if (config.keep && !named.has(id)) kept.set(id, "keep: true");
+  }
+  for (const id of [...kept.keys()]) {
+    for (const need of reachable(graph, [id], (node) => !kept.has(node))) {
+      if (!kept.has(need) && !named.has(need)) kept.set(need, `${id} stays and needs it`);
+    }
+  }
+  if (only.length === 0) return { kept, blockers: new Map() };
+
+  for (const { id } of members) {
+    if (!named.has(id) && !above.has(id) && !kept.has(id)) kept.set(id, "not named by --only");
+  }
+  const live = new Set(members.filter(isLive).map(({ id }) => id));
+  const blockers = new Map<string, Blocker>();
+  for (const id of [...named].filter((id) => live.has(id) && !kept.has(id))) {
+    const standing = [...reachable(dependents, [id])].filter((other) => live.has(other) && kept.has(other));
+    if (standing.length === 0) continue;
+    blockers.set(id, {
+      code: "live-dependent",
+      object: id,
+      cause: `${truncateList(standing)} would be left standing on it`,
+      next: withDependents
+        ? "These are kept on purpose. Name them in --only too, or leave this component."
+        : "Add --with-dependents, or name them in --only too.",
+    });
+  }
+  return { kept, blockers };
+}

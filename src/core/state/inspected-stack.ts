@@ -1,0 +1,47 @@
+import type { ComponentConfig } from "../config.js";
+import type { StackName } from "./stack-names.js";
+import type { Endpoint, Facts, Findings, Provider } from "../provider/provider.js";
+import { isEmpty, type State } from "./state.js";
+
+/** Who holds a stack. */
+export interface Lock {
+  readonly holder: string;
+  readonly since?: string;
+  /** Its process ran on this machine, and is dead. */
+  readonly abandoned: boolean;
+}
+
+/** The newest entry of a stack's history. */
+export interface HistoryEntry {
+  readonly kind: string;
+  readonly result: string;
+  readonly message: string;
+  readonly startTime: string;
+  readonly endTime?: string;
+}
+
+/** One stack of an environment, and all that inspection learnt of it. A component has one, unless its name is a glob. */
+export interface InspectedStack {
+  /** The component's name; `component[stack]` where a glob matched. */
+  readonly id: string;
+  readonly component: string;
+  readonly config: ComponentConfig;
+  readonly name: StackName;
+  readonly backend: string;
+  /** Undefined where there is no such stack. */
+  readonly state: State | undefined;
+  readonly locks: readonly Lock[];
+  readonly facts: readonly { readonly provider: Provider; readonly facts: Facts }[];
+  /** What came up while reading it. */
+  readonly findings: Findings;
+  /** Its state couldn't be read, so it may hold anything. */
+  readonly unreadable: boolean;
+}
+
+export const isLive = (member: InspectedStack): boolean => member.unreadable || !isEmpty(member.state);
+
+export const endpointsOf = (member: InspectedStack): Endpoint[] =>
+  member.facts.flatMap(({ facts }) => facts.uses ?? []);
+
+export const servedBy = (member: InspectedStack): { url: string; ends: boolean }[] =>
+  member.facts.flatMap(({ facts }) => facts.serves ?? []);

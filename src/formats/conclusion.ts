@@ -1,0 +1,61 @@
+/** A report in words. */
+import { formatDuration } from "../core/time/duration.js";
+import type { Blocker } from "../core/errors.js";
+import type { ComponentReport, Report } from "../core/report/report.js";
+import { pluralize } from "../core/text.js";
+
+export function countsOf({ outcome, counts, removed }: ComponentReport): string {
+  const { deleted, forgotten, left } = counts;
+  if (["deployed", "kept", "planned", "blocked"].includes(outcome)) return pluralize(left, "resource");
+  const parts = [deleted && `${deleted} deleted`, forgotten && `${forgotten} forgotten`, left && `${left} left`];
+  return [...parts, removed && "stack removed"].filter(Boolean).join(", ");
+}
+
+/** What the formats need of a fleet's report. */
+export interface Fleet {
+  readonly environments: readonly Report[];
+  readonly skipped: readonly { readonly environment: string; readonly reason: string }[];
+  readonly blockers: readonly Blocker[];
+}
+
+export function fleetConclusion({ environments, skipped, blockers }: Fleet): string {
+  const all = [
+    ...environments.map(({ result, dryRun }) =>
+      result !== "succeeded" ? result : dryRun ? "would be destroyed" : "destroyed",
+    ),
+    ...blockers.map(() => "refused"),
+    ...skipped.map(() => "skipped"),
+  ];
+  const tally = [...new Set(all)].map((word) => `${all.filter((it) => it === word).length} ${word}`);
+  return all.length === 0
+    ? "No environment with anything in it matches."
+    : `${pluralize(all.length, "environment")}: ${tally.join(", ")}.`;
+}
+
+export function conclusionOf(report: Report): string {
+  const { environment, operation, backend, components, dryRun, result } = report;
+  const took = formatDuration(Date.parse(report.end) - Date.parse(report.start));
+  const again = "Running the command again goes on from here.";
+  switch (result) {
+    case "refused":
+      return `${dryRun ? `A ${operation} of ${environment} would be refused` : "Refused"}. Nothing was changed.`;
+    case "failed":
+      return `The ${operation} of ${environment} failed after ${took}. ${again}`;
+    case "leaked":
+      return `The stacks of ${environment} are gone, but the leaks above may still be billed.`;
+    case "cancelled":
+      return report.steps.some(({ start }) => start)
+        ? `Cancelled after ${took}. ${again}`
+        : "Cancelled. Nothing was changed.";
+    case "timed-out":
+      return `Out of time after ${took}. ${again}`;
+    case "succeeded":
+      if (report.steps.length === 0) {
+        const allMissing = components.every(({ reason }) => reason === "no such stack");
+        return `Nothing to ${operation} in ${backend}.${allMissing ? " If you expected something, check those names." : ""}`;
+      }
+      if (dryRun) return "Nothing blocks it. This was a dry run, so nothing was changed.";
+      if (operation === "deploy") return `Deployed ${environment} in ${took}.`;
+      return `Destroyed ${environment} in ${took}${components.some(({ outcome }) => outcome === "kept") ? ", but for what is kept" : ""}.`;
+  }
+}

@@ -1,0 +1,80 @@
+/** Finds a repository's Pulumi projects, and the stacks of theirs that make up one environment. */
+import { dirname, relative, resolve } from "node:path";
+import { glob } from "tinyglobby";
+import { componentFor, type DiscoveredComponent } from "../core/plan/discovered-components.js";
+import { messageOf } from "../core/errors.js";
+import { indexBy } from "../core/collections/groups.js";
+import { fullName, parseName, type StackName } from "../core/state/stack-names.js";
+import { referencesOf, resourcesOf } from "../core/state/state.js";
+import { truncateList } from "../core/text.js";
+import type { Backend } from "../pulumi/backend.js";
+import { readProject, type Project } from "../pulumi/project.js";
+import type { Run } from "../run/run.js";
+
+export interface Discovery {
+  readonly adopted: readonly DiscoveredComponent[];
+  /** What was left out, and why. */
+  readonly notes: readonly string[];
+}
+
+const NOT_OURS = ["node_modules", "vendor", "venv", "site-packages"].map((name) => `**/${name}/**`);
+const ENVIRONMENT_TYPE = "pulumi-nodejs:dynamic/unwind:Environment";
+
+async function findProjects(folders: readonly string[], notes: string[]): Promise<Project[]> {
+  const options = { ignore: NOT_OURS, absolute: true, followSymbolicLinks: false };
+  const files = await Promise.all(folders.map((cwd) => glob("**/Pulumi.{yaml,yml,json}", { ...options, cwd })));
+  const dirs = [...new Set(files.flat().map((file) => dirname(file)))].sort();
+  const read = dirs.map((dir) => readProject(dir).catch((error) => void notes.push(`Left out: ${messageOf(error)}.`)));
+  return (await Promise.all(read)).filter((project) => project !== undefined);
+}
+
+export async function discover(run: Run, folders: readonly string[]): Promise<Discovery> {
+  const { pulumi, signal, baseDir, environment } = run;
+  const notes: string[] = [];
+  const shown = ({ dir = "" }: Project): string => relative(baseDir, dir) || ".";
+  const projects = await findProjects(
+    folders.map((folder) => resolve(baseDir, folder)),
+    notes,
+  );
+  const named = indexBy(projects, ({ name }) => [name]);
+  for (const name of new Set(projects.map(({ name }) => name))) {
+    if (named(name).length === 1) continue;
+    const dirs = truncateList(named(name).map(shown), 10);
+    notes.push(
+      `The folders ${dirs} all hold a project named ${name}. Add a component with the \`dir\` that you deploy.`,
+    );
+  }
+  const folderOf = (name: string): Project | undefined => (named(name).length === 1 ? named(name)[0] : undefined);
+
+  const seen = new Set<string>();
+  const found: { name: StackName; home: StackName; project?: Project }[] = [];
+  const visit = async (backend: Backend, name: StackName, home: StackName): Promise<void> => {
+    if (seen.has(fullName(name))) return;
+    seen.add(fullName(name));
+    const project = folderOf(name.project);
+    const state = await (await pulumi.stack(backend, { name: name.project }, name)).read(signal);
+    if (!state || resourcesOf(state).some(({ type }) => type === ENVIRONMENT_TYPE)) return;
+    found.push({ name, home, project });
+    await Promise.all(referencesOf(state).map((it) => visit(backend, parseName(it.name, name), home)));
+  };
+  const unique = projects.filter(({ name }) => folderOf(name));
+  await Promise.all(
+    unique.map(async (project) => {
+      const backend = await pulumi.backendOf(project, signal);
+      const name = parseName(environment, { organization: backend.organization, project: project.name });
+      await visit(backend, name, name);
+    }),
+  );
+  const without = unique.filter((project) => !found.some((it) => it.project === project));
+  if (without.length > 0)
+    notes.push(`Left out, having no stack in ${environment}: ${truncateList(without.map(shown), 100)}.`);
+
+  // The environment's own stacks come first, so that they get the plain names.
+  const rank = ({ name, home }: (typeof found)[number]): string =>
+    `${Number(name.stack !== home.stack)} ${fullName(name)}`;
+  const taken = new Set<string>();
+  const adopted = found
+    .sort((a, b) => (rank(a) < rank(b) ? -1 : 1))
+    .map(({ name, home, project }) => componentFor(name, project && shown(project), home, taken));
+  return { adopted, notes };
+}

@@ -1,0 +1,63 @@
+/** Which environments a fleet's names and globs stand for. */
+import { checkStackName, settingsOf, stackPattern, variablesOf } from "../config/environment.js";
+import type { Config } from "../core/config.js";
+import { environmentIn, isGlob, parseName, shortName } from "../core/state/stack-names.js";
+import { withoutPasswords } from "../core/state/secrets.js";
+import { Pulumi } from "../pulumi/pulumi.js";
+import { projectOf } from "./locate-stacks.js";
+import type { CommonOptions } from "../config/options.js";
+
+/** Stands for the environment's name in a component's pattern. */
+const SLOT = "{stack}";
+
+/** The environments that have a stack of some component, within one organisation. */
+export async function matchEnvironments(
+  glob: string,
+  config: Config,
+  { env: given, signal = new AbortController().signal }: Pick<CommonOptions, "env" | "signal">,
+): Promise<string[]> {
+  checkStackName(glob.replace(/[*?](?=[^/]*$)/g, "x"));
+  const baseDir = config.baseDir ?? process.cwd();
+  const settings = settingsOf(config, glob);
+  const env = await variablesOf(settings, baseDir, given ?? process.env);
+  const pulumi = new Pulumi({ env, grace: 0, redact: withoutPasswords });
+  const prefix = glob.slice(0, glob.lastIndexOf("/") + 1);
+  const finding = Object.entries(config.components).map(async ([name, component]) => {
+    const project = await projectOf(name, component, baseDir);
+    const backend = await pulumi.backendOf(project, signal);
+    const pattern = settings.stacks?.[name] ?? component.stack ?? SLOT;
+    const home = { organization: backend.organization, project: project.name };
+    const wanted = parseName(pattern.includes("/") ? pattern : prefix + pattern, home);
+    return (await pulumi.list(backend, signal))
+      .filter(({ name }) => name.organization === wanted.organization && name.project === wanted.project)
+      .flatMap(({ name }) => environmentIn(wanted.stack, shortName(glob), name.stack) ?? []);
+  });
+  const found = await Promise.all(finding).finally(() => pulumi.close());
+  return [...new Set(found.flat())].map((name) => prefix + name);
+}
+
+/** Says why a component's stack must stay when this environment is swept among these others, if it must. */
+export function sharing(
+  config: Config,
+  fleet: readonly string[],
+): (environment: string, component: string) => string | undefined {
+  const named = Object.keys(config.environments ?? {}).filter((name) => !isGlob(name));
+  const users = new Map<string, Set<string>>();
+  const keyOf = (environment: string, component: string): string => {
+    const { dir, project } = config.components[component] ?? {};
+    return `${dir ?? project ?? component} ${shortName(stackPattern(config, environment, component))}`;
+  };
+  for (const environment of [...fleet, ...named]) {
+    for (const component of Object.keys(config.components)) {
+      const key = keyOf(environment, component);
+      users.set(key, (users.get(key) ?? new Set()).add(shortName(environment)));
+    }
+  }
+  return (environment, component) => {
+    const other = [...(users.get(keyOf(environment, component)) ?? [])].find((it) => it !== shortName(environment));
+    if (other) return `shared with ${other}`;
+    const own = config.environments?.[environment]?.stacks?.[component];
+    const pattern = settingsOf(config, environment).stacks?.[component] ?? config.components[component]?.stack ?? SLOT;
+    return own === undefined && !pattern.includes(SLOT) ? "shared with other environments" : undefined;
+  };
+}

@@ -1,0 +1,139 @@
+/**
+ * API services and webhooks that call a Service in scope. Once that Service is gone they fail the very requests that
+ * a teardown needs, so they are taken out of the way, though they lie outside the scope.
+ */
+import { hasStatus, type Client } from "../client/client.js";
+import { API_SERVICE, CRD, ENDPOINT_SLICE, SERVICE, WEBHOOK_CONFIGURATIONS } from "../objects/kinds.js";
+import { describe, list, objectOf, patch, read, remove, type KubeObject, type Manifest } from "../objects/objects.js";
+import { ifAllowed, isInScope, type DrainContext, type DrainScope } from "./scope.js";
+
+interface ServiceReference {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface Registration {
+  readonly object: KubeObject;
+  /** Its name within a webhook configuration. */
+  readonly webhook?: string;
+  readonly service: ServiceReference;
+  /** The API server itself has found that it doesn't answer. */
+  readonly unavailable?: boolean;
+}
+
+interface ApiService extends Manifest {
+  readonly spec: { readonly service?: ServiceReference | null };
+  readonly status?: { readonly conditions?: readonly { type: string; status: string }[] };
+}
+
+interface Webhooks extends Manifest {
+  readonly webhooks?: readonly { name: string; clientConfig: { service?: ServiceReference } }[];
+}
+
+interface Definition extends Manifest {
+  readonly spec: { readonly conversion?: { webhook?: { clientConfig?: { service?: ServiceReference } } } };
+}
+
+interface EndpointSlice extends Manifest {
+  readonly endpoints?: readonly { conditions?: { ready?: boolean } }[] | null;
+}
+
+type Reporter = Pick<DrainContext, "report">;
+
+/** Every registration that calls a Service, wherever that is. */
+export async function listRegistrations(client: Client, context: Reporter): Promise<Registration[]> {
+  const lists = [
+    listApiServices(client),
+    listConversions(client),
+    ...WEBHOOK_CONFIGURATIONS.map(async (kind) => {
+      const found = await list(client, kind, { whole: true }, (manifest: Webhooks) =>
+        (manifest.webhooks ?? []).flatMap(({ name, clientConfig: { service } }) =>
+          service ? { object: objectOf(kind, manifest), webhook: name, service } : [],
+        ),
+      );
+      return found.flat();
+    }),
+  ];
+  return (await Promise.all(lists.map((it) => ifAllowed(it, context)))).flatMap((it) => it ?? []);
+}
+
+const listApiServices = (client: Client): Promise<Registration[]> =>
+  list(client, API_SERVICE, { whole: true }, (manifest: ApiService) => {
+    const { service } = manifest.spec;
+    const conditions = manifest.status?.conditions ?? [];
+    const unavailable = !conditions.some(({ type, status }) => type === "Available" && status === "True");
+    return service ? { object: objectOf(API_SERVICE, manifest), service, unavailable } : undefined;
+  });
+
+async function listConversions(client: Client): Promise<Registration[]> {
+  // Whole CRDs run to megabytes; their metadata shows which ones ever had a webhook set.
+  const candidates = await list(client, CRD, {}, (manifest) => {
+    const fields = manifest.metadata.managedFields;
+    return !fields || JSON.stringify(fields).includes('"f:webhook"') ? objectOf(CRD, manifest) : undefined;
+  });
+  const found = candidates.map(async (object) => {
+    const service = (await read<Definition>(client, object))?.spec.conversion?.webhook?.clientConfig?.service;
+    return service ? [{ object, service }] : [];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+export const callsInto = (scope: DrainScope, { service }: Registration): boolean =>
+  isInScope(scope, { kind: SERVICE, ...service });
+
+/** Nothing stands behind its Service. One that can't be looked at counts as living. */
+export async function isDead(client: Client, registration: Registration, context: Reporter): Promise<boolean> {
+  if (registration.unavailable !== undefined) return registration.unavailable;
+  const { namespace, name } = registration.service;
+  const look = async (): Promise<boolean> => {
+    const service = await read<Manifest & { spec: { type?: string } }>(client, { kind: SERVICE, namespace, name });
+    if (!service || service.spec.type === "ExternalName") return !service;
+    const query = { namespace, labelSelector: `kubernetes.io/service-name=${name}`, whole: true };
+    const ready = await list(client, ENDPOINT_SLICE, query, ({ endpoints }: EndpointSlice) =>
+      endpoints?.find(({ conditions }) => conditions?.ready !== false),
+    );
+    return ready.length === 0;
+  };
+  return (await ifAllowed(look(), context)) ?? false;
+}
+
+export function describeRegistration({ object, webhook, service }: Registration): string {
+  const part = webhook ? `webhook ${webhook} of ` : object.kind === CRD ? "the conversion webhook of " : "";
+  return `${part}${describe(object)}, which calls Service ${service.namespace}/${service.name}`;
+}
+
+/** Removes those in scope that `chosen` picks, and says so. Resolves to how many there were. */
+export async function clearRegistrations(
+  client: Client,
+  scope: DrainScope,
+  context: Reporter,
+  chosen: (registration: Registration) => boolean | Promise<boolean> = () => true,
+): Promise<number> {
+  let cleared = 0;
+  for (const registration of await listRegistrations(client, context)) {
+    if (!callsInto(scope, registration) || !(await chosen(registration))) continue;
+    if (!(await ifAllowed(clear(client, registration), context))) continue;
+    context.report({ notes: [`Removed ${describeRegistration(registration)}`] });
+    cleared++;
+  }
+  return cleared;
+}
+
+async function clear(client: Client, registration: Registration, attempts = 3): Promise<boolean> {
+  const { object, webhook } = registration;
+  if (object.kind === CRD) {
+    return patch(client, object, [{ op: "replace", path: "/spec/conversion", value: { strategy: "None" } }]);
+  }
+  const names = webhook ? ((await read<Webhooks>(client, object))?.webhooks ?? []).map(({ name }) => name) : [];
+  if (webhook && !names.includes(webhook)) return false;
+  if (names.length <= 1) return remove(client, object).then(() => true);
+  // The configuration's other webhooks may call elsewhere.
+  const path = `/webhooks/${names.indexOf(webhook ?? "")}`;
+  return patch(client, object, [
+    { op: "test", path: `${path}/name`, value: webhook },
+    { op: "remove", path },
+  ]).catch((error: unknown) => {
+    if (hasStatus(error, 422) && attempts > 1) return clear(client, registration, attempts - 1);
+    throw error;
+  });
+}
