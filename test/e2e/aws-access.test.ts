@@ -8,6 +8,7 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
+import { openBucket } from "../../src/providers/aws/access/bucket.js";
 import { provider } from "../../src/providers/aws/index.js";
 import { awsError, eksError, frontOfMoto, moto } from "../support/aws.js";
 import { contextOf, stackOf } from "../support/aws-stack.js";
@@ -288,6 +289,34 @@ describe("reaching AWS", function () {
       };
       assert.equal(await accountOf({ env }), aws.accountId);
       assert.deepEqual(tunnels, [`localhost.:${port}`]);
+    });
+  });
+
+  describe("the bucket of an s3:// backend", () => {
+    const open = (url, env) => openBucket(url, { ...base, ...env }, new AbortController().signal, dir);
+
+    it("reads below the URL's prefix and path, with the URL's profile and endpoint", async () => {
+      const { id: Bucket } = await aws.bucket();
+      for (const Key of ["ci-my team/locks/1.json", "ci-my team/stacks/a.json", "locks/2.json"]) {
+        await aws.s3.putObject({ Bucket, Key, Body: `in ${Key}` });
+      }
+      await save(".aws/credentials", "[state]\naws_access_key_id = of-profile\naws_secret_access_key = s\n");
+      const { port, calls } = await front();
+      const query = `prefix=ci-&profile=state&endpoint=127.0.0.1:${port}&disableSSL=1&s3ForcePathStyle=true`;
+      const bucket = await open(`s3://${Bucket}/my%20team?${query}`, keys);
+      assert.deepEqual(await bucket.list("locks/"), ["locks/1.json"]);
+      assert.equal(await bucket.read("locks/1.json"), "in ci-my team/locks/1.json");
+      await assert.rejects(bucket.read("locks/2.json"), { name: "NoSuchKey" });
+      assert.deepEqual([...new Set(calls.map(({ key }) => key))], ["of-profile"]);
+      bucket.close();
+    });
+
+    it("goes through the proxy, and throws where there is no such bucket", async () => {
+      const proxy = await front();
+      const url = "s3://bucket-missing?endpoint=http://localhost.:1&use_path_style=true";
+      const bucket = await open(url, { ...keys, HTTP_PROXY: proxy.url });
+      await assert.rejects(bucket.list(""), { name: "NoSuchBucket" });
+      assert.equal(proxy.calls.length, 1);
     });
   });
 

@@ -71,7 +71,10 @@ const RENEWAL = 5 * 60_000;
 // On Node 20 the SDK's first client prints a notice about its future releases, and the library never prints.
 versionWarning.warningEmitted = true;
 
-export function openSession({ settings, profiles, region }: Access, context: ProviderContext): Session {
+export function openSession(
+  { settings, profiles, region }: Access,
+  context: Pick<ProviderContext, "signal" | "once" | "conceal">,
+): Session {
   const { signal } = context;
   const clients: { [S in Service]?: Promise<Clients[S]> } = {};
   let opened: Promise<Transport> | undefined;
