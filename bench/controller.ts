@@ -80,9 +80,9 @@ try {
   for (let index = 0; index < Math.min(DELETIONS, policies); index++, await sleep(500)) {
     const start = performance.now();
     await client.request({ method: "DELETE", path: pathOf({ kind: CONFIG_MAP, namespace, name: `trigger-${index}` }) });
-    const look = async (): Promise<string | undefined> =>
+    const pending = async (): Promise<string | undefined> =>
       (await getObject(client, { kind: CONFIG_MAP, namespace, name: `target-${index}` }))?.name;
-    if (await waitFor(look, { within: 30_000, maxPause: 10 })) throw new Error("A target is still there.");
+    if (await waitFor(pending, { within: 30_000, maxPause: 10 })) throw new Error("A target is still there.");
     delays.push(Math.round(performance.now() - start));
   }
   console.log(

@@ -28,8 +28,18 @@ try {
 
   const { megabytes, seconds } = await unwind(
     [
-      ...["workspaces", "clean", "--user", user, "--delete-all-workspaces", "--yes"],
-      ...["--che-url", che.url, "--volume-dir", dir, "--kubeconfig", cluster.kubeconfigPath],
+      "workspaces",
+      "clean",
+      "--user",
+      user,
+      "--delete-all-workspaces",
+      "--yes",
+      "--che-url",
+      che.url,
+      "--volume-dir",
+      dir,
+      "--kubeconfig",
+      cluster.kubeconfigPath,
       ...(concurrency ? ["--concurrency", concurrency] : []),
     ],
     { env: { UNWIND_CHE_TOKEN: cheToken(user) } },

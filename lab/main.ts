@@ -18,11 +18,14 @@ function describe(status: Status | undefined): string {
     ["AWS API", aws],
     ["Kubernetes", cluster ? `${cluster.server} (EKS cluster ${cluster.name})` : "off, until an EKS cluster exists"],
     ...(cluster?.pods ?? []).map((pod): [string, string] => ["Process", `pod ${pod}`]),
-    ...(cluster?.balancers ?? []).map((it): [string, string] => ["Balancer", `${it.address} (Service ${it.service})`]),
+    ...(cluster?.loadBalancers ?? []).map((it): [string, string] => [
+      "Load balancer",
+      `${it.address} (Service ${it.service})`,
+    ]),
   ];
   return [
     `The lab is ${ready ? "running" : "starting"}, as process ${pid}.`,
-    ...rows.map(([name, value]) => `  ${name.padEnd(12)}${value}`),
+    ...rows.map(([name, value]) => `  ${name.padEnd(15)}${value}`),
     `\`. ${LAB_FOLDER}/env\` points a shell's pulumi, kubectl and helm at it.`,
   ].join("\n");
 }

@@ -4,7 +4,7 @@ import { constants } from "node:os";
 import type { Writable } from "node:stream";
 
 const RELAYED = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGWINCH"] as const;
-/** npm repeats to its script a Ctrl-C that the terminal has sent there already, and a second one is the hard stop. */
+/** On Ctrl-C we get SIGINT from the terminal and again from npm. Relaying both would be taken for the hard stop. */
 const ECHO_MILLISECONDS = 500;
 
 /**

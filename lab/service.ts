@@ -21,18 +21,24 @@ const GROUP = "workspace.devfile.io";
 /** No operator runs in the lab, so these never start. */
 const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
 const DEFINITION = {
-  ...{ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
+  apiVersion: "apiextensions.k8s.io/v1",
+  kind: "CustomResourceDefinition",
   metadata: { name: `devworkspaces.${GROUP}` },
   spec: {
-    ...{ group: GROUP, scope: "Namespaced", names: { kind: "DevWorkspace", plural: "devworkspaces" } },
+    group: GROUP,
+    scope: "Namespaced",
+    names: { kind: "DevWorkspace", plural: "devworkspaces" },
     versions: [{ name: "v1alpha2", served: true, storage: true, schema }],
   },
 };
 const OBJECTS = [
   { apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE } },
   ...IDS.map((id) => ({
-    ...{ apiVersion: `${GROUP}/v1alpha2`, kind: "DevWorkspace", metadata: { namespace: NAMESPACE, name: id } },
-    ...{ spec: { started: false }, status: { devworkspaceId: id, phase: "Stopped" } },
+    apiVersion: `${GROUP}/v1alpha2`,
+    kind: "DevWorkspace",
+    metadata: { namespace: NAMESPACE, name: id },
+    spec: { started: false },
+    status: { devworkspaceId: id, phase: "Stopped" },
   })),
 ];
 
@@ -107,8 +113,10 @@ export async function tryService(): Promise<number> {
       ["The reset, by an administrator", "operator", NAMESPACE, "delete-all-workspaces=true", 200],
     ] as const) {
       const headers = {
-        ...{ "X-Request-Id": randomUUID(), "X-Identity-Id": String(decodeJwt(tokens[USER]).sub) },
-        ...{ "X-User-Namespace": namespace, Authorization: `Bearer ${tokens[caller]}` },
+        "X-Request-Id": randomUUID(),
+        "X-Identity-Id": String(decodeJwt(tokens[USER]).sub),
+        "X-User-Namespace": namespace,
+        Authorization: `Bearer ${tokens[caller]}`,
       };
       const reply = await fetch(`${url}/cleanWorkspaces?${query}`, { headers });
       const { message, details } = (await reply.json()) as Reply;

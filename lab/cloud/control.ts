@@ -12,7 +12,7 @@ const START_MINUTES = 5;
 const STOP_SECONDS = 60;
 
 /**
- * Installs what is missing, starts the lab in `dir` unless it runs, and waits until all that it holds answers.
+ * Installs what is missing, starts the lab in `dir` unless it runs, and waits until all its servers answer.
  * A lab started as `attached` stops when this process ends, however it ends.
  */
 export async function up(dir: string, { attached = false } = {}): Promise<Status> {

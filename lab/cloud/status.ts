@@ -15,7 +15,7 @@ export interface Status {
     readonly server: string;
     /** The pods that run for real. */
     readonly pods: string[];
-    readonly balancers: { service: string; address: string }[];
+    readonly loadBalancers: { service: string; address: string }[];
   };
 }
 

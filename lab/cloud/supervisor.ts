@@ -24,7 +24,7 @@ async function supervise(dir: string): Promise<void> {
     // The lab also stops when the process that it is attached to ends, or its folder is removed.
     while (!stopping && process.connected !== false && existsSync(settingsFile(dir))) {
       if (moto.ended) throw new LabError(`moto has ended; see ${join(dir, "aws/moto.log")}`);
-      ready = await eks.reconcile().catch(logPassingFault);
+      ready = await eks.reconcile().catch(logTransientError);
       await sleep(500);
     }
   } finally {
@@ -33,8 +33,8 @@ async function supervise(dir: string): Promise<void> {
   }
 }
 
-/** A conflict or a lost connection is over by the next round; a server that can't start is not. */
-function logPassingFault(error: unknown): false {
+/** A conflict or a lost connection is retried in the next round. A server that can't start is fatal. */
+function logTransientError(error: unknown): false {
   if (error instanceof LabError) throw error;
   console.error(new Date().toISOString(), String(error));
   return false;

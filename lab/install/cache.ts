@@ -15,10 +15,10 @@ export interface Part {
   readonly title: string;
   /** All that decides the folder's contents. Other pins give another folder, so versions live side by side. */
   readonly pins: unknown;
-  install(job: Job): Promise<void>;
+  install(context: InstallContext): Promise<void>;
 }
 
-export interface Job {
+export interface InstallContext {
   /** The part's folder, empty at first. */
   readonly dir: string;
   /** Installs another part unless it is there, and resolves to its folder. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import pLimit from "p-limit";
 import { LabError } from "../errors.js";
-import type { Job, Part } from "./cache.js";
+import type { InstallContext, Part } from "./cache.js";
 import { downloadRelease, GITHUB, isOffline } from "./releases.js";
 
 const MICROMAMBA = "2.9.0-0";
@@ -29,21 +29,21 @@ export function condaPart(name: string, title: string, packages: string[]): Part
     name,
     title,
     pins: packages,
-    async install(job) {
-      const conda = await findConda(job);
-      await rmdir(job.dir); // Installers refuse a folder that they didn't make.
-      const args = ["create", "--yes", "--prefix", job.dir, "--override-channels", "--channel", "conda-forge"];
-      await oneAtATime(() => job.run(conda, [...args, ...packages], { cwd: join(job.dir, "..") }));
+    async install(context) {
+      const conda = await findConda(context);
+      await rmdir(context.dir); // Installers refuse a folder that they didn't make.
+      const args = ["create", "--yes", "--prefix", context.dir, "--override-channels", "--channel", "conda-forge"];
+      await oneAtATime(() => context.run(conda, [...args, ...packages], { cwd: join(context.dir, "..") }));
     },
   };
 }
 
-async function findConda(job: Job): Promise<string> {
+async function findConda(context: InstallContext): Promise<string> {
   for (const name of ["micromamba", "mamba", "conda"]) {
     if (!(await execa(name, ["--version"], { reject: false })).failed) return name;
   }
   if (isOffline()) {
     throw new LabError("The lab needs micromamba, mamba or conda. Put one on PATH, or unset LAB_OFFLINE to fetch one.");
   }
-  return join(await job.need(micromamba), "micromamba");
+  return join(await context.need(micromamba), "micromamba");
 }

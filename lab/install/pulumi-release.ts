@@ -13,25 +13,25 @@ export function pulumiRelease(site: string): Part {
     name: "pulumi-release",
     title: `Pulumi ${PULUMI_VERSION} and its providers`,
     pins: [PULUMI_VERSION, PROVIDER_VERSIONS],
-    async install(job) {
+    async install(context) {
       const release = `${site}/pulumi/pulumi/releases/download/v${PULUMI_VERSION}`;
-      const archive = join(job.dir, "pulumi.tar.gz");
-      const bin = join(job.dir, "bin");
+      const archive = join(context.dir, "pulumi.tar.gz");
+      const bin = join(context.dir, "bin");
       await downloadRelease(
         `${release}/pulumi-v${PULUMI_VERSION}-linux-${process.arch}.tar.gz`,
         `${release}/pulumi-${PULUMI_VERSION}-checksums.txt`,
         archive,
       );
       await mkdir(bin);
-      await job.run("tar", ["-xzf", archive, "--strip-components=1", "-C", bin]);
+      await context.run("tar", ["-xzf", archive, "--strip-components=1", "-C", bin]);
       await rm(archive);
 
       // Every lab has a PULUMI_HOME of its own, so the shared providers are found on PATH.
-      const env = { PULUMI_HOME: job.dir, PULUMI_SKIP_UPDATE_CHECK: "true" };
+      const env = { PULUMI_HOME: context.dir, PULUMI_SKIP_UPDATE_CHECK: "true" };
       for (const [name, version] of Object.entries(PROVIDER_VERSIONS)) {
         const plugin = `pulumi-resource-${name}`;
-        await job.run(join(bin, "pulumi"), ["plugin", "install", "resource", name, version], { env });
-        await symlink(join(job.dir, "plugins", `resource-${name}-v${version}`, plugin), join(bin, plugin));
+        await context.run(join(bin, "pulumi"), ["plugin", "install", "resource", name, version], { env });
+        await symlink(join(context.dir, "plugins", `resource-${name}-v${version}`, plugin), join(bin, plugin));
       }
     },
   };

@@ -3,7 +3,7 @@ import { copyFile, cp, link, mkdir, readdir, rename, rm, symlink } from "node:fs
 import { basename, join } from "node:path";
 import { execa } from "execa";
 import semver from "semver";
-import type { Job, Part } from "./cache.js";
+import type { InstallContext, Part } from "./cache.js";
 import { condaPart } from "./conda.js";
 
 const SOURCES = join(import.meta.dirname, "go");
@@ -38,16 +38,16 @@ export const pulumiFromSource: Part = {
   name: "pulumi-source",
   title: "Pulumi, built from Go modules",
   pins: [sourceTexts(), KUBERNETES_SDK, LINKER_FLAGS, terraformProviders.pins],
-  async install(job) {
-    const bin = join(job.dir, "bin");
-    const work = join(job.dir, "work");
+  async install(context) {
+    const bin = join(context.dir, "bin");
+    const work = join(context.dir, "work");
     await mkdir(bin);
     await cp(SOURCES, work, { recursive: true });
-    const compiler = await findGo(job);
+    const compiler = await findGo(context);
     const [providersDir] = await Promise.all([
-      job.need(terraformProviders),
-      buildHost(job, compiler, work, bin),
-      buildEngine(job, compiler, work, bin),
+      context.need(terraformProviders),
+      buildHost(context, compiler, work, bin),
+      buildEngine(context, compiler, work, bin),
     ]);
 
     await rename(join(work, "pulumi-resource-pulumi-nodejs"), join(bin, "pulumi-resource-pulumi-nodejs"));
@@ -72,13 +72,13 @@ export const newestPulumi: Part = {
   name: "pulumi-newest",
   title: `Pulumi ${NEWEST}, built from Go modules`,
   pins: NEWEST,
-  async install(job) {
-    const [compiler, options] = [await findGo(job), { env: GO_ENV }];
+  async install(context) {
+    const [compiler, options] = [await findGo(context), { env: GO_ENV }];
     const command = "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi";
     const version = `-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=${NEWEST}`;
-    await job.run(compiler, ["mod", "init", "newest"], options);
-    await job.run(compiler, ["get", "-tool", `${command}@v${NEWEST}`], options);
-    await job.run(compiler, ["build", ...COMPILER_FLAGS, "-ldflags", version, "-o", "bin/", command], options);
+    await context.run(compiler, ["mod", "init", "newest"], options);
+    await context.run(compiler, ["get", "-tool", `${command}@v${NEWEST}`], options);
+    await context.run(compiler, ["build", ...COMPILER_FLAGS, "-ldflags", version, "-o", "bin/", command], options);
   },
 };
 
@@ -89,28 +89,28 @@ function sourceTexts(): string[] {
     .map((path) => readFileSync(join(SOURCES, path), "utf8"));
 }
 
-async function findGo(job: Job): Promise<string> {
+async function findGo(context: InstallContext): Promise<string> {
   const { stdout } = await execa("go", ["env", "GOVERSION"], { reject: false });
-  return semver.gte(semver.coerce(stdout) ?? "0.0.0", "1.26.0") ? "go" : join(await job.need(go), "bin/go");
+  return semver.gte(semver.coerce(stdout) ?? "0.0.0", "1.26.0") ? "go" : join(await context.need(go), "bin/go");
 }
 
 /** The language host is a module of its own: the last one that can be fetched is far older than the engine. */
-async function buildHost(job: Job, compiler: string, work: string, bin: string): Promise<void> {
+async function buildHost(context: InstallContext, compiler: string, work: string, bin: string): Promise<void> {
   const host = "github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs";
-  await job.run(compiler, ["build", ...COMPILER_FLAGS, "-o", `${bin}/`, host], {
+  await context.run(compiler, ["build", ...COMPILER_FLAGS, "-o", `${bin}/`, host], {
     cwd: join(work, "host"),
     env: GO_ENV,
   });
 }
 
-async function buildEngine(job: Job, compiler: string, work: string, bin: string): Promise<void> {
+async function buildEngine(context: InstallContext, compiler: string, work: string, bin: string): Promise<void> {
   const options = { cwd: join(work, "engine"), env: GO_ENV };
   const sdk = `${KUBERNETES_SDK.module}@${KUBERNETES_SDK.version}`;
-  await job.run(compiler, ["mod", "download", sdk], { ...options, cwd: work });
+  await context.run(compiler, ["mod", "download", sdk], { ...options, cwd: work });
   const modules = (await execa(compiler, ["env", "GOMODCACHE"])).stdout;
-  await job.run("cp", ["-r", "--no-preserve=mode", join(modules, sdk), join(work, "sdk")]);
+  await context.run("cp", ["-r", "--no-preserve=mode", join(modules, sdk), join(work, "sdk")]);
   await copyFile(join(work, "kinds.go.txt"), join(work, "sdk/go/kubernetes/yaml/v2/kinds.go"));
-  await job.run(compiler, ["mod", "edit", "-replace", `${KUBERNETES_SDK.module}=../sdk`], options);
+  await context.run(compiler, ["mod", "edit", "-replace", `${KUBERNETES_SDK.module}=../sdk`], options);
 
   const commands = [
     "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
@@ -119,5 +119,5 @@ async function buildEngine(job: Job, compiler: string, work: string, bin: string
     "./tfplugin",
   ];
   const flags = [...COMPILER_FLAGS, "-ldflags", LINKER_FLAGS.join(" "), "-o", `${bin}/`];
-  await job.run(compiler, ["build", ...flags, ...commands], options);
+  await context.run(compiler, ["build", ...flags, ...commands], options);
 }

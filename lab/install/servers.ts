@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Job, Part } from "./cache.js";
+import type { InstallContext, Part } from "./cache.js";
 import { condaPart } from "./conda.js";
 import { checkDigest } from "./releases.js";
 
@@ -28,9 +28,9 @@ export const moto: Part = {
   name: "moto",
   title: "moto, the AWS API",
   pins: [MOTO, programs.pins],
-  async install(job) {
-    await job.run(join(await job.need(programs), "bin/python"), ["-m", "venv", job.dir]);
-    await job.run(join(job.dir, "bin/python"), ["-m", "pip", "install", "--no-compile", ...MOTO]);
+  async install(context) {
+    await context.run(join(await context.need(programs), "bin/python"), ["-m", "venv", context.dir]);
+    await context.run(join(context.dir, "bin/python"), ["-m", "pip", "install", "--no-compile", ...MOTO]);
   },
 };
 
@@ -38,32 +38,32 @@ export const keycloak: Part = {
   name: "keycloak",
   title: `Keycloak ${KEYCLOAK.version}`,
   pins: [KEYCLOAK, KEYCLOAK_BUILD],
-  async install(job) {
-    const programsDir = await job.need(programs);
+  async install(context) {
+    const programsDir = await context.need(programs);
     const JAVA_HOME = javaHome(programsDir);
     const artifact = `org.keycloak:keycloak-quarkus-dist:${KEYCLOAK.version}:tar.gz`;
-    await job.run(
+    await context.run(
       join(programsDir, "bin/mvn"),
       ["--batch-mode", "dependency:copy", `-Dartifact=${artifact}`, "-DoutputDirectory=."],
-      { env: { JAVA_HOME, MAVEN_OPTS: `${await trustOption(job, JAVA_HOME)} ${process.env.MAVEN_OPTS ?? ""}` } },
+      { env: { JAVA_HOME, MAVEN_OPTS: `${await trustOption(context, JAVA_HOME)} ${process.env.MAVEN_OPTS ?? ""}` } },
     );
 
-    const archive = join(job.dir, `keycloak-quarkus-dist-${KEYCLOAK.version}.tar.gz`);
+    const archive = join(context.dir, `keycloak-quarkus-dist-${KEYCLOAK.version}.tar.gz`);
     await checkDigest(archive, KEYCLOAK.sha256);
-    await job.run("tar", ["-xzf", archive, "--strip-components=1"]);
+    await context.run("tar", ["-xzf", archive, "--strip-components=1"]);
     await rm(archive);
-    await job.run(join(job.dir, "bin/kc.sh"), KEYCLOAK_BUILD, {
+    await context.run(join(context.dir, "bin/kc.sh"), KEYCLOAK_BUILD, {
       env: { JAVA_HOME, JAVA_OPTS_APPEND: "-XX:TieredStopAtLevel=1" },
     });
   },
 };
 
 /** Java ignores the variables that make other tools trust a company's proxy, so their certificates are handed to it. */
-async function trustOption(job: Job, java: string): Promise<string> {
+async function trustOption(context: InstallContext, java: string): Promise<string> {
   const bundles = [process.env.SSL_CERT_FILE, process.env.NODE_EXTRA_CA_CERTS].flatMap((file) =>
     file && existsSync(file) ? [file] : [],
   );
   if (bundles.length === 0) return "";
-  await job.run(join(java, "bin/java"), [join(import.meta.dirname, "TrustStore.java"), "trust.jks", ...bundles]);
+  await context.run(join(java, "bin/java"), [join(import.meta.dirname, "TrustStore.java"), "trust.jks", ...bundles]);
   return "-Djavax.net.ssl.trustStore=trust.jks -Djavax.net.ssl.trustStorePassword=changeit";
 }

@@ -44,7 +44,7 @@ export async function installToolchain(): Promise<Toolchain> {
   };
 }
 
-/** The preferred part, unless it can't be had. Once the fallback is installed it stays, so no later run waits again. */
+/** Installs the preferred part, or the fallback if that fails. An installed fallback is used without a new attempt. */
 export async function firstInstallable(
   preferred: Part | undefined,
   fallback: Part,

@@ -5,8 +5,8 @@ function bytesOf(uid: string): number[] {
 }
 
 /**
- * A loopback address of a Service's or pod's own, the same after a restart. Linux routes all of 127/8, so each, in any
- * number of labs, can listen on the very port that it names.
+ * Gives a Service or pod its own loopback address, which is the same after a restart. Linux routes all of 127/8, so
+ * each can listen on the port that its manifest names, however many labs run.
  */
 export function loopbackAddress(uid: string): string {
   return [127, ...bytesOf(uid)].join(".");

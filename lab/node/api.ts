@@ -13,7 +13,7 @@ import type { ClusterIdentity } from "../servers/kubernetes.js";
 export const mergePatch = setHeaderOptions("Content-Type", PatchStrategy.MergePatch);
 export const strategicPatch = setHeaderOptions("Content-Type", PatchStrategy.StrategicMergePatch);
 
-/** Keeps its connections open, unlike a `KubeConfig`, whose handshake for each request would be most of our work. */
+/** Keeps its connections open. A `KubeConfig` would make a TLS handshake for each request, which costs far more. */
 export function connectionTo({ server, ca, token }: ClusterIdentity): Configuration {
   const agent = new Agent({ ca, keepAlive: true });
   return createConfiguration({

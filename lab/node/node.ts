@@ -2,24 +2,14 @@ import type { Server } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { CoreV1Api, StorageV1Api } from "@kubernetes/client-node";
-import type { Toolchain } from "../install/toolchain.js";
 import type { AwsAccess, EksCluster } from "../servers/aws.js";
-import type { ClusterIdentity } from "../servers/kubernetes.js";
 import { LOOPBACK } from "../servers/network.js";
 import { connectionTo, forEach, ignore, mergePatch, refOf } from "./api.js";
-import { Balancers } from "./balancers.js";
+import { LoadBalancers } from "./load-balancers.js";
 import { serveLogs } from "./logs.js";
+import type { NodeOptions } from "./options.js";
 import { Pods } from "./pods.js";
 import { Volumes } from "./volumes.js";
-
-export interface NodeOptions {
-  readonly toolchain: Toolchain;
-  readonly dir: string;
-  readonly identity: ClusterIdentity;
-  readonly name?: string;
-  /** Whose pods and claims it looks after, where several nodes share a cluster. */
-  readonly serves?: (namespace: string) => boolean;
-}
 
 /** All that a cluster needs beside its control plane: a scheduler, a kubelet, a storage driver and a cloud controller. */
 export class NodeStandIn {
@@ -27,7 +17,7 @@ export class NodeStandIn {
   readonly pods: Pods;
   private readonly core: CoreV1Api;
   private readonly options: Required<NodeOptions>;
-  private readonly balancers?: Balancers;
+  private readonly loadBalancers?: LoadBalancers;
   private logs?: Server;
   private registered = false;
 
@@ -37,26 +27,29 @@ export class NodeStandIn {
     this.core = new CoreV1Api(config);
     this.volumes = new Volumes(this.core, new StorageV1Api(config), join(options.dir, "volumes"), this.options.serves);
     this.pods = new Pods(this.core, this.volumes, this.options);
-    this.balancers = cloud && new Balancers(this.core, this.pods, cloud.cluster, cloud.aws);
+    this.loadBalancers = cloud && new LoadBalancers(this.core, this.pods, cloud.cluster, cloud.aws);
   }
 
   /** Takes one step towards what the cluster asks for. Resolves to whether every server that runs for real is ready. */
   async reconcile(): Promise<boolean> {
     if (!this.registered) await this.register();
-    await forEach([this.volumes, this.pods, this.balancers], async (part) => part?.reconcile());
+    await forEach([this.volumes, this.pods, this.loadBalancers], async (part) => part?.reconcile());
     return [...this.pods.local.values()].every(({ pod, ready }) => ready || pod.spec?.restartPolicy !== "Always");
   }
 
   async stop(): Promise<void> {
-    this.balancers?.stop();
+    this.loadBalancers?.stop();
     this.logs?.close();
     await this.pods.stop();
   }
 
-  status(): { pods: string[]; balancers: { service: string; address: string }[] } {
+  status(): { pods: string[]; loadBalancers: { service: string; address: string }[] } {
     return {
       pods: [...this.pods.local.values()].map(({ pod }) => `${refOf(pod).namespace}/${refOf(pod).name}`),
-      balancers: [...(this.balancers?.open.values() ?? [])].map(({ service, address }) => ({ service, address })),
+      loadBalancers: [...(this.loadBalancers?.open.values() ?? [])].map(({ service, address }) => ({
+        service,
+        address,
+      })),
     };
   }
 

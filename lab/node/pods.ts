@@ -5,7 +5,7 @@ import type { Server } from "../servers/process.js";
 import { forEach, ignore, mergePatch, refOf } from "./api.js";
 import { prepareContainer } from "./container.js";
 import { localImages, type ContainerContext, type LocalImage } from "./images.js";
-import type { NodeOptions } from "./node.js";
+import type { NodeOptions } from "./options.js";
 import { isReported, statusOf, type PodState } from "./pod-status.js";
 import type { Volumes } from "./volumes.js";
 

@@ -31,7 +31,11 @@ export async function startAws(toolchain: Toolchain, { dir, port, persistent, ek
   const server = launch({
     name: "moto",
     command: [
-      ...[toolchain.python, "-I", join(import.meta.dirname, "aws_api.py"), "--port", String(port)],
+      toolchain.python,
+      "-I",
+      join(import.meta.dirname, "aws_api.py"),
+      "--port",
+      String(port),
       ...(persistent ? ["--data", "moto.pickle"] : []),
       ...(eks ? ["--eks", eks.server, btoa(eks.ca)] : []),
     ],

@@ -30,8 +30,14 @@ export async function launchKeycloak(toolchain: Toolchain, { dir, data, port, en
   return launch({
     name: "Keycloak",
     command: [
-      ...[join(home, "bin/kc.sh"), "start", "--optimized", "--cache=local", "--hostname-strict=false"],
-      ...["--http-enabled=true", `--http-host=${LOOPBACK}`, `--http-port=${port}`],
+      join(home, "bin/kc.sh"),
+      "start",
+      "--optimized",
+      "--cache=local",
+      "--hostname-strict=false",
+      "--http-enabled=true",
+      `--http-host=${LOOPBACK}`,
+      `--http-port=${port}`,
     ],
     env: {
       ...env,

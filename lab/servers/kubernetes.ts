@@ -29,9 +29,21 @@ export async function newClusterIdentity(toolchain: Toolchain, dir: string): Pro
   const [certificate, key] = [join(dir, "apiserver.crt"), join(dir, "apiserver.key")];
   await mkdir(dir, { recursive: true });
   await execa(join(toolchain.bin, "openssl"), [
-    ...["req", "-x509", "-newkey", "rsa:2048", "-noenc", "-days", "3650"],
-    ...["-subj", `/CN=lab-${randomBytes(4).toString("hex")}`, "-addext", `subjectAltName=IP:${LOOPBACK},DNS:localhost`],
-    ...["-out", certificate, "-keyout", key],
+    "req",
+    "-x509",
+    "-newkey",
+    "rsa:2048",
+    "-noenc",
+    "-days",
+    "3650",
+    "-subj",
+    `/CN=lab-${randomBytes(4).toString("hex")}`,
+    "-addext",
+    `subjectAltName=IP:${LOOPBACK},DNS:localhost`,
+    "-out",
+    certificate,
+    "-keyout",
+    key,
   ]);
   return {
     server: `https://${LOOPBACK}:${await freePort()}`,

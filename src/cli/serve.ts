@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { defineCommand } from "./command.js";
 import { numberFlag, switchFlag, textFlag } from "./flags.js";
 import { watchSignals } from "./signals.js";
-import { siteFlags, siteOf } from "./site.js";
+import { cleanerFlags, cleanerSettingsOf } from "./cleaner-flags.js";
 import { VERSION } from "./version.js";
 
 export const serveCommand = defineCommand({
@@ -17,8 +17,8 @@ export const serveCommand = defineCommand({
     port: numberFlag("port", "The port (8080)"),
     "max-requests": numberFlag("max-requests", "Cleanings in flight (32)"),
     "always-200": switchFlag("Give failures the status 200 too, as che-tenant-maintainer does"),
-    grace: textFlag("grace", "What cleanings get to finish on shutdown (15s)"),
-    ...siteFlags,
+    grace: textFlag("grace", "How long cleanings get to finish on shutdown (15s)"),
+    ...cleanerFlags,
   },
   examples: [
     ["unwind serve --issuer https://sso.example.com/realms/che", "Let users clean their own DevWorkspaces"],
@@ -34,8 +34,14 @@ export const serveCommand = defineCommand({
     const { issuer, audience = "unwind", jwksUrl, adminRole, host, port, maxRequests, grace } = args;
     const service = await startService(
       {
-        ...{ realm: { issuer, audience, jwksUrl, adminRole }, site: siteOf(args), version: VERSION },
-        ...{ host: host || undefined, port, maxRequests, grace, always200: args["always-200"] },
+        realm: { issuer, audience, jwksUrl, adminRole },
+        settings: cleanerSettingsOf(args),
+        version: VERSION,
+        host: host || undefined,
+        port,
+        maxRequests,
+        grace,
+        always200: args["always-200"],
       },
       telemetry,
     );

@@ -6,7 +6,7 @@ import { environmentFlags, runFlags, switchFlag, textFlag } from "./flags.js";
 import { blockerLines, colorsFor, plain, printJson, printProgress, printResult, type Colors } from "./output.js";
 import { indent } from "./screen/diagnostics.js";
 import { watchSignals } from "./signals.js";
-import { siteFlags, siteOf } from "./site.js";
+import { cleanerFlags, cleanerSettingsOf } from "./cleaner-flags.js";
 
 export const workspacesCommand = defineCommand({
   command: "workspaces clean",
@@ -22,7 +22,7 @@ export const workspacesCommand = defineCommand({
     "dry-run": runFlags["dry-run"],
     timeout: textFlag("timeout", "For each namespace (10m)"),
     json: environmentFlags.json,
-    ...siteFlags,
+    ...cleanerFlags,
   },
   examples: [
     ["unwind workspaces clean --all --dry-run", "See everyone's orphan folders"],
@@ -42,7 +42,16 @@ export const workspacesCommand = defineCommand({
       return confirmByTyping("This deletes all of the above.", user ?? namespace ?? "all", signal);
     }
     const report = await cleanWorkspaces({
-      ...{ ...siteOf(args), user, namespace, all, selector, deleteAllWorkspaces, keep, dryRun, timeout, signal },
+      ...cleanerSettingsOf(args),
+      user,
+      namespace,
+      all,
+      selector,
+      deleteAllWorkspaces,
+      keep,
+      dryRun,
+      timeout,
+      signal,
       onEvent: (it) => it.type === "waiting" && printProgress(plain(`${it.component}: waiting for ${it.message}`)),
       confirm: args.yes ? undefined : confirm,
     });

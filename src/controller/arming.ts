@@ -1,4 +1,4 @@
-/** What is looked at before a policy holds its trigger. */
+/** The checks that run before a policy is armed, that is, before it puts its finalizer on its trigger. */
 import { NAMESPACE } from "../kubernetes/objects/kinds.js";
 import { findKind, groupOf } from "../kubernetes/client/discovery.js";
 import { read, type Manifest } from "../kubernetes/objects/objects.js";
@@ -6,26 +6,33 @@ import { previewDeletion } from "./deletion.js";
 import { checkJob } from "./jobs.js";
 import type { Step } from "./policy.js";
 import { addressOf, describeReference, kindOf } from "./references.js";
-import { refuseOwn, targetsOf } from "./targets.js";
-import type { Task } from "./task.js";
-import { capped, StepError } from "./teardown.js";
+import { refuseSelfDeletion, targetsOf } from "./targets.js";
+import type { TargetContext, ReconcileContext } from "./context.js";
+import { StepError } from "./blockers.js";
+import { truncateNotes } from "./status-writer.js";
 
-interface Conditioned extends Manifest {
+interface WithConditions extends Manifest {
   readonly status?: { readonly conditions?: readonly { type?: string; status?: string }[] };
 }
 
 const forStep = <T>({ name }: Step, work: Promise<T>): Promise<T> =>
   work.catch((error) => Promise.reject(new StepError(error, name)));
 
-/** Throws for what would block the teardown later, while there is still time to mend it. */
-export async function vet(task: Task): Promise<void> {
-  const { trigger, steps } = task.policy.spec;
-  await refuseOwn(task, { kind: { group: groupOf(trigger.apiVersion), name: trigger.kind }, name: trigger.name });
+/** Throws now for what would block the teardown later, so that there is time to fix it. */
+export async function validatePolicy(context: ReconcileContext): Promise<void> {
+  const { trigger, steps } = context.policy.spec;
+  await refuseSelfDeletion(context, {
+    kind: { group: groupOf(trigger.apiVersion), name: trigger.kind },
+    name: trigger.name,
+  });
   for (const step of steps)
-    await forStep<unknown>(step, (step.job ?? step.destroy) ? checkJob(task, step) : targetsOf(task, step));
+    await forStep<unknown>(step, (step.job ?? step.destroy) ? checkJob(context, step) : targetsOf(context, step));
 }
 
-export function warningsOf({ policy: { spec }, cluster }: Task): string[] | undefined {
+export function warningsOf({
+  policy: { spec },
+  cluster,
+}: Pick<ReconcileContext, "policy" | "cluster">): string[] | undefined {
   const warnings = spec.steps.flatMap(({ name, delete: target }) =>
     target && !findKind(cluster, groupOf(target.apiVersion), target.kind)
       ? `Step ${name}: the cluster serves no ${target.kind} of ${target.apiVersion} yet. Is it spelt right?`
@@ -40,12 +47,15 @@ export function warningsOf({ policy: { spec }, cluster }: Task): string[] | unde
   return warnings.length > 0 ? warnings : undefined;
 }
 
-/** What the policy still waits for, of what it requires. */
-export async function unmet({ policy, cluster }: Task): Promise<string[]> {
+/** Describes each entry of `spec.requires` that isn't met yet. */
+export async function unmetRequirements({
+  policy,
+  cluster,
+}: Pick<ReconcileContext, "policy" | "cluster">): Promise<string[]> {
   const found = await Promise.all(
     policy.spec.requires.map(async ({ condition, ...reference }) => {
       const address = addressOf(cluster, reference);
-      const object = address && (await read<Conditioned>(cluster.client, address));
+      const object = address && (await read<WithConditions>(cluster.client, address));
       if (!object) return `${describeReference(reference)} to exist`;
       const conditions = [object.status?.conditions ?? []].flat();
       const isMet = !condition || conditions.some((it) => it?.type === condition && it.status === "True");
@@ -56,11 +66,11 @@ export async function unmet({ policy, cluster }: Task): Promise<string[]> {
 }
 
 /** What the steps would do now. */
-export async function planOf(task: Task): Promise<string[]> {
+export async function dryRunPlan(context: TargetContext): Promise<string[]> {
   const lines: string[] = [];
-  for (const step of task.policy.spec.steps) {
+  for (const step of context.policy.spec.steps) {
     const work = step.destroy ? `destroy environment ${step.destroy.stack}, in a Job` : step.job && "run a Job";
-    const found = work ? [work] : capped(await forStep(step, previewDeletion(task, step)));
+    const found = work ? [work] : truncateNotes(await forStep(step, previewDeletion(context, step)));
     lines.push(...found.map((line) => `${step.name}: ${line}`));
   }
   return lines;

@@ -7,7 +7,7 @@ export const codes: CodeCatalogue = {
   },
   "policy-invalid": {
     means: "A policy names something in a way that doesn't fit its kind, or names a namespace that is never deleted.",
-    remedy: "Edit the policy. It is looked at again at once.",
+    remedy: "Edit the policy. The controller checks it again at once.",
   },
   "policy-self": {
     means: "The policy would delete the controller, its namespace or its CRD, and so could never finish.",

@@ -1,9 +1,10 @@
 import { hasStatus, type Client } from "../kubernetes/client/client.js";
-import { getObject, patch, type KubeObject } from "../kubernetes/objects/objects.js";
+import { getObject, objectOf, patch, type KubeObject } from "../kubernetes/objects/objects.js";
+import { POLICY, POLICY_FINALIZER, type Policy } from "./names.js";
 
 const ATTEMPTS = 5;
 
-/** Adds or removes one finalizer of this very object, and leaves the others as they are at that moment. */
+/** Adds or removes one finalizer, without overwriting concurrent changes. Does nothing if the UID has changed. */
 export async function setFinalizer(client: Client, object: KubeObject, finalizer: string, on: boolean): Promise<void> {
   const path = "/metadata/finalizers";
   let live: KubeObject | undefined = object;
@@ -23,3 +24,6 @@ export async function setFinalizer(client: Client, object: KubeObject, finalizer
     }
   }
 }
+
+export const setPolicyFinalizer = (homeClient: Client, policy: Policy, on: boolean): Promise<void> =>
+  setFinalizer(homeClient, objectOf(POLICY, policy), POLICY_FINALIZER, on);

@@ -11,12 +11,12 @@ import { getObject } from "../kubernetes/objects/objects.js";
 import { connect } from "../kubernetes/client/probe.js";
 import { startTelemetry, type Telemetry } from "../system/telemetry.js";
 import { serveHealth } from "./health.js";
-import { blockerFrom } from "./journal.js";
+import { policyBlockerOf } from "./blockers.js";
 import { Manager } from "./manager.js";
-import { metricsIn } from "./metrics.js";
+import { registerMetrics } from "./metrics.js";
 import { LEADER_LEASE, POLICY } from "./names.js";
 import { releaseAll } from "./release.js";
-import type { Self } from "./task.js";
+import type { ControllerInfo } from "./context.js";
 
 export interface ControllerOptions {
   readonly namespace: string;
@@ -52,42 +52,43 @@ export async function runController(options: ControllerOptions): Promise<void> {
         `there is no namespace "${namespace}"`,
         "Name the one that the controller runs in.",
       );
-    const self = { namespace, namespaceUid: own.uid, image, log: telemetry.log };
-    if (options.release) return isInstalled ? await releaseAll(client, self, lease, options.deployment) : undefined;
-    if (isInstalled) return await serve(client, self, lease, telemetry, options);
+    const controller = { namespace, namespaceUid: own.uid, image, log: telemetry.log };
+    if (options.release)
+      return isInstalled ? await releaseAll(client, controller, lease, options.deployment) : undefined;
+    if (isInstalled) return await serve(client, controller, lease, telemetry, options);
     const [cause, next] = [`the cluster has no ${POLICY.name} CRD`, "Install the chart, or apply its crds folder."];
     throw new UnwindError({ code: "controller-unready", object: client.server, cause, next });
   } catch (error) {
-    if (options.release || !signal.aborted) throw new UnwindError(blockerFrom(error, "the controller"));
+    if (options.release || !signal.aborted) throw new UnwindError(policyBlockerOf(error, "the controller"));
   }
 }
 
 async function serve(
   client: Client,
-  self: Self,
+  controller: ControllerInfo,
   lease: LeaseOptions,
   { log, registry }: Telemetry,
   { host = "127.0.0.1", port = 8081 }: ControllerOptions,
 ): Promise<void> {
-  const metrics = metricsIn(registry);
-  let trouble: string | undefined = "starting";
-  const server = await serveHealth({ host, port }, registry, () => trouble);
+  const metrics = registerMetrics(registry);
+  let whyUnready: string | undefined = "starting";
+  const server = await serveHealth({ host, port }, registry, () => whyUnready);
   log.info({ host, port }, "started");
   try {
     for (; ; await pause(lease.duration / 8, client.signal)) {
       const taken = await takeLease(client, lease).catch((error: unknown) => {
         client.signal.throwIfAborted();
-        if (trouble !== messageOf(error)) log.warn(`the Lease can't be taken: ${messageOf(error)}`);
-        trouble = messageOf(error);
+        if (whyUnready !== messageOf(error)) log.warn(`the Lease can't be taken: ${messageOf(error)}`);
+        whyUnready = messageOf(error);
       });
-      if (taken) trouble = undefined;
+      if (taken) whyUnready = undefined;
       if (!taken || "heldBy" in taken) continue;
       log.info("leading");
-      metrics.leading(true);
-      // A connection of its own, so that however busy the policies are, no renewal of the Lease has to queue.
-      const manager = new Manager(new Connection(client.connection.access), self, metrics);
+      metrics.setLeader(true);
+      // The manager gets its own connection, so that Lease renewals never queue behind the policies' requests.
+      const manager = new Manager(new Connection(client.connection.access), controller, metrics);
       await manager.run(AbortSignal.any([client.signal, taken.signal]));
-      metrics.leading(false);
+      metrics.setLeader(false);
       if (taken.signal.aborted) log.warn(`no longer leading: ${messageOf(taken.signal.reason)}`);
       await taken.release();
     }

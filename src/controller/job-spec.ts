@@ -3,8 +3,8 @@ import { createHash } from "node:crypto";
 import { parseDuration } from "../core/time/duration.js";
 import { POLICY_LABEL } from "./names.js";
 import type { Spec, Step } from "./policy.js";
-import { invalid } from "./references.js";
-import type { Task } from "./task.js";
+import { invalidPolicy } from "./references.js";
+import type { ReconcileContext } from "./context.js";
 
 interface Template {
   readonly metadata?: object;
@@ -16,20 +16,26 @@ export interface JobSpec {
   readonly spec: object;
 }
 
-const [CONFIG, WORK, BACKUPS] = ["/etc/unwind", "/work", "/backups"];
+const [CONFIG_DIR, WORK_DIR, BACKUP_DIR] = ["/etc/unwind", "/work", "/backups"];
 
-/** Kubernetes would expand `$(NAME)`. */
-const literal = (text: string): string => text.replaceAll("$", () => "$$");
+/** Escapes `$`, because Kubernetes expands `$(NAME)` in a variable's value. */
+const escapeVariables = (text: string): string => text.replaceAll("$", () => "$$");
 
 /**
- * Its name follows from the run and from what the Job does, so a controller that starts afresh finds the Job that it
- * made, and an edited step gets a new one.
+ * The Job's name is a hash of the policy, the trigger and the step. So a restarted controller finds the Job that it
+ * made, and an edited step gets a new Job.
  */
-export function jobOf({ policy, self }: Pick<Task, "policy" | "self">, triggerUID: string, step: Step): JobSpec {
+export function jobOf(
+  { policy, controller }: Pick<ReconcileContext, "policy" | "controller">,
+  triggerUID: string,
+  step: Step,
+): JobSpec {
   const { metadata, spec } = policy;
   const identity = [metadata.uid, triggerUID, step, step.destroy && spec.force];
   const hash = createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 10);
-  const template = step.destroy ? destroyPod(spec, step.destroy, self.image) : scriptPod(policy, step.job!.template);
+  const template = step.destroy
+    ? destroyPod(spec, step.destroy, controller.image)
+    : scriptPod(policy, step.job!.template);
   return {
     metadata: {
       name: `${`${metadata.name}-${step.name}`.replaceAll(".", "-").slice(0, 45)}-${hash}`,
@@ -43,9 +49,9 @@ export function jobOf({ policy, self }: Pick<Task, "policy" | "self">, triggerUI
   };
 }
 
-function scriptPod({ metadata, spec: { trigger } }: Task["policy"], template: Template): object {
+function scriptPod({ metadata, spec: { trigger } }: ReconcileContext["policy"], template: Template): object {
   if (!Array.isArray(template.spec?.containers)) {
-    throw invalid("the pod template", "it has no list of containers", "Give template.spec.containers.");
+    throw invalidPolicy("the pod template", "it has no list of containers", "Give template.spec.containers.");
   }
   const variables = {
     UNWIND_POLICY: metadata.name,
@@ -53,7 +59,7 @@ function scriptPod({ metadata, spec: { trigger } }: Task["policy"], template: Te
     UNWIND_TRIGGER_NAMESPACE: trigger.namespace ?? "",
     UNWIND_TRIGGER_NAME: trigger.name,
   };
-  const env = Object.entries(variables).map(([name, value]) => ({ name, value: literal(value) }));
+  const env = Object.entries(variables).map(([name, value]) => ({ name, value: escapeVariables(value) }));
   const containers = template.spec?.containers?.map((it: { env?: object[] }) => ({
     ...it,
     env: [...env, ...(it.env ?? [])],
@@ -61,32 +67,40 @@ function scriptPod({ metadata, spec: { trigger } }: Task["policy"], template: Te
   return { ...template, spec: { restartPolicy: "Never", ...template.spec, containers } };
 }
 
-function destroyPod({ force, finalizerGrace }: Spec, step: NonNullable<Step["destroy"]>, ours?: string): object {
-  const { stack, only = [], except = [], configMapName, backupClaimName, image = ours } = step;
-  if (!image) throw invalid("the step", "it names no image, nor does the controller's --image", "Give either.");
+function destroyPod(
+  { force, finalizerGrace }: Spec,
+  step: NonNullable<Step["destroy"]>,
+  defaultImage?: string,
+): object {
+  const { stack, only = [], except = [], configMapName, backupClaimName, image = defaultImage } = step;
+  if (!image) throw invalidPolicy("the step", "it names no image, nor does the controller's --image", "Give either.");
   const volumes = [
-    { mountPath: WORK, source: { emptyDir: {} } },
+    { mountPath: WORK_DIR, source: { emptyDir: {} } },
     {
-      mountPath: BACKUPS,
+      mountPath: BACKUP_DIR,
       source: backupClaimName ? { persistentVolumeClaim: { claimName: backupClaimName } } : { emptyDir: {} },
     },
-    ...(configMapName ? [{ mountPath: CONFIG, source: { configMap: { name: configMapName } } }] : []),
+    ...(configMapName ? [{ mountPath: CONFIG_DIR, source: { configMap: { name: configMapName } } }] : []),
   ];
   const container = {
     name: "unwind",
     image,
     args: [
-      ...["destroy", "--yes", `--stack=${stack}`, `--backup-dir=${BACKUPS}`, `--finalizer-grace=${finalizerGrace}`],
-      ...(configMapName ? [`--config=${CONFIG}/unwind.yaml`] : []),
+      "destroy",
+      "--yes",
+      `--stack=${stack}`,
+      `--backup-dir=${BACKUP_DIR}`,
+      `--finalizer-grace=${finalizerGrace}`,
+      ...(configMapName ? [`--config=${CONFIG_DIR}/unwind.yaml`] : []),
       ...only.map((name) => `--only=${name}`),
       ...except.map((name) => `--except=${name}`),
       ...force.map((word) => `--force=${word}`),
       ...(step.remove ? ["--remove"] : []),
     ],
-    env: [{ name: "TMPDIR", value: WORK }],
+    env: [{ name: "TMPDIR", value: WORK_DIR }],
     envFrom: [{ secretRef: { name: step.secretName } }],
     volumeMounts: volumes.map(({ mountPath }, index) => ({ name: `volume-${index}`, mountPath })),
-    // Its last lines name the blockers, and hold no secret.
+    // The last lines of unwind's log name the blockers, and hold no secret.
     terminationMessagePolicy: "FallbackToLogsOnError",
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },
   };

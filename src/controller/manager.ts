@@ -1,54 +1,55 @@
-/** What the leader does: it turns the watches' news into looks at policies. */
+/** The leader's work: it watches policies, Jobs and Secrets, and queues a reconcile for each policy that they affect. */
 import { Client, type Connection } from "../kubernetes/client/client.js";
 import { JOB, SECRET } from "../kubernetes/objects/kinds.js";
 import { read, type Manifest } from "../kubernetes/objects/objects.js";
 import { follow, type Listener } from "../kubernetes/objects/watch.js";
 import { messageOf } from "../core/errors.js";
-import { setFinalizer } from "./finalizers.js";
+import { setPolicyFinalizer, setFinalizer } from "./finalizers.js";
 import { expireJobs } from "./jobs.js";
-import { blockerFrom, Journal } from "./journal.js";
+import { StatusWriter } from "./status-writer.js";
 import type { Metrics } from "./metrics.js";
-import { holdOf, POLICY, POLICY_FINALIZER, POLICY_LABEL, type Policy } from "./names.js";
+import { finalizerFor, POLICY, POLICY_FINALIZER, POLICY_LABEL, type Policy } from "./names.js";
 import { WorkQueue } from "./queue.js";
-import { findTrigger, guardPolicy, reconcile } from "./reconcile.js";
-import { Sites } from "./sites.js";
-import type { Self } from "./task.js";
-import { StepError } from "./teardown.js";
+import { reconcile } from "./reconcile.js";
+import { findTrigger } from "./references.js";
+import { ClusterWatchers } from "./cluster-watchers.js";
+import type { ControllerInfo } from "./context.js";
+import { policyBlockerOf, StepError } from "./blockers.js";
 
 export class Manager {
-  readonly #queue = new WorkQueue((name, signal) => this.#look(name, signal));
-  readonly #sites: Sites;
-  /** Each policy's UID and generation, which its own status doesn't change. */
+  readonly #queue = new WorkQueue((name, signal) => this.#process(name, signal));
+  readonly #watchers: ClusterWatchers;
+  /** Each policy's UID and generation. Our own status writes change neither, so they queue no reconcile. */
   readonly #versions = new Map<string, string>();
-  /** Each as last read, for when it is removed by force. */
+  /** Each policy as last read, so that its trigger can be released if the policy is removed by force. */
   readonly #policies = new Map<string, Policy>();
 
   constructor(
     private readonly connection: Connection,
-    private readonly self: Self,
+    private readonly controller: ControllerInfo,
     private readonly metrics: Metrics,
   ) {
-    this.#sites = new Sites(connection, self.namespace, (name, how) => this.#queue.add(name, how));
+    this.#watchers = new ClusterWatchers(connection, controller.namespace, (name, how) => this.#queue.add(name, how));
   }
 
   /** Resolves once the signal has aborted and all work has ended. */
   async run(signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
     const client = new Client(this.connection, signal);
-    const { namespace, log } = this.self;
-    const wake = (which: (policy: Policy) => unknown): void =>
+    const { namespace, log } = this.controller;
+    const enqueue = (which: (policy: Policy) => unknown): void =>
       this.#policies.forEach((policy, name) => which(policy) && this.#queue.add(name));
     const listener = (seen: Listener["seen"], concerns: (policy: Policy) => unknown): Listener => ({
       seen,
-      gap: (error) => (error ? log.warn(`a watch failed, and is begun again: ${messageOf(error)}`) : wake(concerns)),
+      gap: (error) => (error ? log.warn(`a watch failed, and is begun again: ${messageOf(error)}`) : enqueue(concerns)),
     });
     const jobSeen = ({ metadata }: Manifest): void => this.#queue.add(metadata.labels?.[POLICY_LABEL] ?? "");
     const secretSeen = ({ metadata }: Manifest): void =>
-      wake(({ spec }) => spec.kubeconfigSecretRef?.name === metadata.name);
+      enqueue(({ spec }) => spec.kubeconfigSecretRef?.name === metadata.name);
     const stopped = new Promise((resolve) =>
       client.signal.addEventListener("abort", () => {
         resolve(this.#queue.stop());
-        this.#sites.close();
+        this.#watchers.close();
       }),
     );
     await Promise.all([
@@ -85,66 +86,71 @@ export class Manager {
     else this.#versions.set(name, version);
   }
 
-  async #look(name: string, signal: AbortSignal): Promise<number | undefined> {
-    const { self, metrics } = this;
-    const home = new Client(this.connection, signal);
-    const ended = metrics.looking();
-    let journal: Journal | undefined;
+  async #process(name: string, signal: AbortSignal): Promise<number | undefined> {
+    const { controller, metrics } = this;
+    const homeClient = new Client(this.connection, signal);
+    const ended = metrics.startReconcile();
+    let statusWriter: StatusWriter | undefined;
     try {
-      const policy = await read<Policy>(home, { kind: POLICY, name });
+      const policy = await read<Policy>(homeClient, { kind: POLICY, name });
       const last = this.#policies.get(name);
-      if (last && last.metadata.uid !== policy?.metadata.uid) await this.#forget(home, last);
+      if (last && last.metadata.uid !== policy?.metadata.uid) await this.#releaseRemoved(homeClient, last);
       if (!policy) return undefined;
       this.#policies.set(name, policy);
-      journal = new Journal(home, policy, self.log);
-      return await this.#reconcile(home, policy, journal);
+      statusWriter = new StatusWriter(homeClient, policy, controller.log);
+      return await this.#reconcile(homeClient, policy, statusWriter);
     } catch (error) {
       if (signal.aborted) return undefined;
-      const blocker = blockerFrom(error, `${POLICY.name} ${name}`);
+      const blocker = policyBlockerOf(error, `${POLICY.name} ${name}`);
       metrics.failed(blocker.code);
-      const unsaid = (): void => self.log.warn({ policy: name, reason: blocker.code }, blocker.cause);
-      await (journal?.block(blocker, error instanceof StepError ? error.step : undefined).catch(unsaid) ?? unsaid());
+      const logOnly = (): void => controller.log.warn({ policy: name, reason: blocker.code }, blocker.cause);
+      await (statusWriter?.setBlocked(blocker, error instanceof StepError ? error.step : undefined).catch(logOnly) ??
+        logOnly());
       throw error;
     } finally {
-      ended(name, journal?.status.phase);
+      ended(name, statusWriter?.status.phase);
     }
   }
 
-  async #reconcile(home: Client, policy: Policy, journal: Journal): Promise<number | undefined> {
+  async #reconcile(homeClient: Client, policy: Policy, statusWriter: StatusWriter): Promise<number | undefined> {
     const { metadata, spec, status } = policy;
-    const leave = (): Promise<undefined> => guardPolicy(home, policy, false).then(() => undefined);
-    // Never armed, or done: nothing is held, so it needs no cluster's answer, nor even a valid spec, to go.
-    if (metadata.deletionTimestamp && !status?.triggerUID) return leave();
-    let site, cluster;
+    const releasePolicy = (): Promise<undefined> => setPolicyFinalizer(homeClient, policy, false).then(() => undefined);
+    // A policy that isn't armed holds no trigger, so it can go even if its cluster is down or its spec is invalid.
+    if (metadata.deletionTimestamp && !status?.triggerUID) return releasePolicy();
+    let watcher, cluster;
     try {
-      site = await this.#sites.of(policy, home.signal);
-      cluster = await site.cluster(home.signal, { fresh: status?.phase === "Blocked" });
+      watcher = await this.#watchers.forPolicy(policy, homeClient.signal);
+      cluster = await watcher.cluster(homeClient.signal, { fresh: status?.phase === "Blocked" });
     } catch (error) {
-      if (home.signal.aborted || !metadata.deletionTimestamp || !spec.force.includes("unreachable")) throw error;
-      await journal.event("Warning", "Forced", `Forced (unreachable): gave up on its cluster: ${messageOf(error)}`);
-      return leave();
+      if (homeClient.signal.aborted || !metadata.deletionTimestamp || !spec.force.includes("unreachable")) throw error;
+      await statusWriter.emitEvent(
+        "Warning",
+        "Forced",
+        `Forced (unreachable): gave up on its cluster: ${messageOf(error)}`,
+      );
+      return releasePolicy();
     }
-    return reconcile({ self: this.self, policy, journal, home, cluster }, site);
+    return reconcile({ controller: this.controller, policy, statusWriter, homeClient, cluster }, watcher);
   }
 
-  /** A policy whose finalizer was removed by hand must not leave its trigger held for ever. It gets one try. */
-  async #forget(home: Client, policy: Policy): Promise<void> {
+  /** A policy whose finalizer was removed by hand would leave its trigger held for ever. Tries once to release it. */
+  async #releaseRemoved(homeClient: Client, policy: Policy): Promise<void> {
     const { name, finalizers } = policy.metadata;
     try {
       if (!finalizers?.includes(POLICY_FINALIZER) && !policy.status?.triggerUID) return;
-      await expireJobs({ home, policy, self: this.self });
-      const cluster = await (await this.#sites.of(policy, home.signal)).cluster(home.signal);
-      const trigger = await findTrigger({ cluster, policy });
-      if (trigger) await setFinalizer(cluster.client, trigger, holdOf(policy), false);
+      await expireJobs({ homeClient, policy, controller: this.controller });
+      const cluster = await (await this.#watchers.forPolicy(policy, homeClient.signal)).cluster(homeClient.signal);
+      const trigger = await findTrigger(cluster, policy);
+      if (trigger) await setFinalizer(cluster.client, trigger, finalizerFor(policy), false);
     } catch (error) {
-      home.signal.throwIfAborted();
-      this.self.log.warn(
+      homeClient.signal.throwIfAborted();
+      this.controller.log.warn(
         { policy: name },
-        `its trigger may still have finalizer ${holdOf(policy)}: ${messageOf(error)}`,
+        `its trigger may still have finalizer ${finalizerFor(policy)}: ${messageOf(error)}`,
       );
     } finally {
-      if (!home.signal.aborted) this.#policies.delete(name);
-      this.#sites.forget(name);
+      if (!homeClient.signal.aborted) this.#policies.delete(name);
+      this.#watchers.forget(name);
     }
   }
 }

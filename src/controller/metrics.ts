@@ -3,14 +3,14 @@ import { metricNamer } from "../system/telemetry.js";
 import { statusSchema, type Status } from "./policy.js";
 
 export interface Metrics {
-  leading(is: boolean): void;
-  /** Call the result when the look ends, with the policy's phase; with none, the policy no longer counts. */
-  looking(): (policy: string, phase: Status["phase"]) => void;
+  setLeader(is: boolean): void;
+  /** Call the result when the reconcile ends. A policy without a phase is no longer counted. */
+  startReconcile(): (policy: string, phase: Status["phase"]) => void;
   failed(code: string): void;
   reset(): void;
 }
 
-export function metricsIn(registry: Registry): Metrics {
+export function registerMetrics(registry: Registry): Metrics {
   const named = metricNamer(registry, "unwind_controller");
   const phases = new Map<string, Status["phase"]>();
   new Gauge({
@@ -26,15 +26,15 @@ export function metricsIn(registry: Registry): Metrics {
   const leader = new Gauge(named("leader", "1 while this replica holds the Lease"));
   const active = new Gauge(named("reconciles_active", "Policies that are being worked on"));
   const seconds = new Histogram({
-    ...named("reconcile_seconds", "How long each look at a policy took"),
+    ...named("reconcile_seconds", "How long each reconcile took"),
     buckets: [0.1, 1, 10, 60, 600],
   });
-  const errors = new Counter({ ...named("errors_total", "Looks that ended in a blocker"), labelNames: ["code"] });
+  const errors = new Counter({ ...named("errors_total", "Reconciles that ended in a blocker"), labelNames: ["code"] });
   return {
-    leading: (is) => leader.set(Number(is)),
+    setLeader: (is) => leader.set(Number(is)),
     failed: (code) => errors.inc({ code }),
     reset: () => phases.clear(),
-    looking() {
+    startReconcile() {
       const stop = seconds.startTimer();
       active.inc();
       return (policy, phase) => {

@@ -18,14 +18,14 @@ export const POLICY: Kind = {
   namespaced: false,
 };
 
-/** On a policy, so that it can let its trigger go before it goes itself. */
+/** The finalizer on a policy. It lets the controller release the trigger before the policy goes. */
 export const POLICY_FINALIZER = `${group}/release-trigger`;
 
-/** On a trigger, one for each policy. */
-export const holdOf = ({ metadata }: Manifest): string => `teardown.${group}/${metadata.name}`;
-export const isHold = (finalizer: string): boolean => finalizer.startsWith(`teardown.${group}/`);
+/** The finalizer that a policy puts on its trigger. */
+export const finalizerFor = ({ metadata }: Manifest): string => `teardown.${group}/${metadata.name}`;
+export const isTriggerFinalizer = (finalizer: string): boolean => finalizer.startsWith(`teardown.${group}/`);
 
-/** On the Jobs of a policy, with its name. */
+/** The label on a policy's Jobs. Its value is the policy's name. */
 export const POLICY_LABEL = `${group}/policy`;
 
 export const LEADER_LEASE = "unwind-controller";

@@ -7,8 +7,8 @@ const rules = (...pairs: [rule: string, message: string][]): Record<string, unkn
   "x-kubernetes-validations": pairs.map(([rule, message]) => ({ rule, message })),
 });
 
-const text = (most: number, pattern?: RegExp): z.ZodString =>
-  pattern ? z.string().max(most).regex(pattern) : z.string().min(1).max(most);
+const text = (maxLength: number, pattern?: RegExp): z.ZodString =>
+  pattern ? z.string().max(maxLength).regex(pattern) : z.string().min(1).max(maxLength);
 const label = text(63, NAMESPACE_NAME);
 const objectName = text(253, /^[^\s\x2f%]*[^\s\x2f%.][^\s\x2f%]*$/);
 const word = text(100, /^[A-Za-z0-9_][A-Za-z0-9_.-]*$/);
@@ -106,12 +106,12 @@ const step = z
     ]),
   );
 
-const FIXED = "it can't be changed, as the old trigger would stay held: make a new policy";
+const IMMUTABLE = "it can't be changed, as the old trigger would stay held: make a new policy";
 
 export const specSchema = z
   .object({
     trigger: reference
-      .meta(rules(["self == oldSelf", FIXED]))
+      .meta(rules(["self == oldSelf", IMMUTABLE]))
       .describe("The object whose deletion starts the steps: `apiVersion`, `kind`, `namespace`, `name`. It is fixed"),
     requires: z
       .array(reference.extend({ condition: word.optional() }))
@@ -138,13 +138,15 @@ export const specSchema = z
       .describe("When only the policy is deleted: `Release` lets the trigger go, and `Teardown` runs the steps"),
     kubeconfigSecretRef: z
       .object({ name: objectName, key: word.default("kubeconfig") })
-      .meta(rules(["self == oldSelf", FIXED]))
+      .meta(rules(["self == oldSelf", IMMUTABLE]))
       .optional()
       .describe(
         "`name` and `key` (`kubeconfig`) of a Secret: the trigger and the targets are in that cluster. It is fixed",
       ),
   })
-  .meta(rules(["has(self.kubeconfigSecretRef) == has(oldSelf.kubeconfigSecretRef)", `kubeconfigSecretRef: ${FIXED}`]));
+  .meta(
+    rules(["has(self.kubeconfigSecretRef) == has(oldSelf.kubeconfigSecretRef)", `kubeconfigSecretRef: ${IMMUTABLE}`]),
+  );
 
 const [time, lines] = [z.string().meta({ format: "date-time" }), z.array(z.string()).optional()];
 const span = { startedAt: time, finishedAt: time.optional(), notes: lines };

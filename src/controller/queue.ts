@@ -1,6 +1,6 @@
 /**
- * Works on each key alone, and on all keys side by side: a teardown mostly waits, so a fixed number of workers would
- * let a few stuck ones stall the rest. Each cluster's connection limits the requests in flight.
+ * A work queue. One key is never worked on twice at once, and different keys all run concurrently. There is no fixed
+ * number of workers, because a few stuck teardowns would fill them. Each cluster's connection limits the requests.
  */
 
 /** Resolves to milliseconds after which to run again, if at all. A rejection runs it again, with backoff. */
@@ -50,7 +50,7 @@ export class WorkQueue {
   }
 
   async #run(key: string, item: Item, signal: AbortSignal): Promise<void> {
-    // From the next turn on, so that the item counts as running before the work can add its own key.
+    // Yields first, so that the item is marked as running before the work can add its own key.
     await Promise.resolve();
     let delay: number | undefined;
     try {

@@ -1,133 +1,147 @@
-/** Decides what a policy needs now, from the policy and its trigger as they are. Nothing else is remembered. */
+/**
+ * Reconciles one policy. It works from the policy and its trigger as they are now, and remembers nothing else.
+ *
+ * 1. Watch the trigger, and correct the status if the trigger is gone or was replaced.
+ * 2. If the trigger is being deleted, or a teardown is unfinished, go on with the teardown.
+ * 3. If the policy itself is being deleted, release the trigger and then the policy.
+ * 4. Otherwise arm the policy: check it, wait for what it requires, and put our finalizer on the trigger.
+ *
+ * For example, a policy is `Waiting` until Installation shop/main exists, and then `Armed`. When the Installation is
+ * deleted, the policy is `Running` until its steps succeed. Then the finalizer is removed, and it is `Completed`.
+ */
 import { truncateList } from "../core/text.js";
-import type { Client } from "../kubernetes/client/client.js";
 import { resourceOf } from "../kubernetes/client/discovery.js";
 import { CRD } from "../kubernetes/objects/kinds.js";
-import { getObject, objectOf, type KubeObject } from "../kubernetes/objects/objects.js";
-import { planOf, unmet, vet, warningsOf } from "./arming.js";
-import { setFinalizer } from "./finalizers.js";
+import { getObject, type KubeObject } from "../kubernetes/objects/objects.js";
+import { dryRunPlan, unmetRequirements, validatePolicy, warningsOf } from "./arming.js";
+import { setPolicyFinalizer, setFinalizer } from "./finalizers.js";
 import { expireJobs, stopJobs } from "./jobs.js";
-import { holdOf, POLICY, POLICY_FINALIZER, type Policy } from "./names.js";
-import { addressOf, describeReference } from "./references.js";
-import type { Interest, Site } from "./site.js";
-import type { Task } from "./task.js";
+import { finalizerFor, POLICY } from "./names.js";
+import { addressOf, describeReference, findTrigger } from "./references.js";
+import type { Subscription, ClusterWatcher } from "./cluster-watcher.js";
+import type { ReconcileContext } from "./context.js";
 import { tearDown } from "./teardown.js";
 
-/** A Job's end is watched; this is for what keeps its pod from starting. */
-const JOB_LOOK = 15_000;
+/** A watch reports a Job's end, but not why its pod can't start. Polling finds that. */
+const JOB_POLL_MS = 15_000;
 
-export const guardPolicy = (home: Client, policy: Policy, on: boolean): Promise<void> =>
-  setFinalizer(home, objectOf(POLICY, policy), POLICY_FINALIZER, on);
-
-export async function findTrigger({
-  cluster,
-  policy,
-}: Pick<Task, "cluster" | "policy">): Promise<KubeObject | undefined> {
-  const address = addressOf(cluster, policy.spec.trigger);
-  return address && getObject(cluster.client, address);
-}
-
-/** Resolves to milliseconds after which to look again, where no watch would tell. */
-export async function reconcile(task: Task, site: Site): Promise<number | undefined> {
-  const { policy, journal, home, cluster } = task;
+/** Resolves to the milliseconds after which to reconcile again, or to undefined if a watch will prompt that. */
+export async function reconcile(context: ReconcileContext, watcher: ClusterWatcher): Promise<number | undefined> {
+  const { policy, statusWriter, homeClient, cluster } = context;
   const { spec, metadata } = policy;
-  site.subscribe(metadata.name, interestsOf(task));
-  const trigger = await findTrigger(task);
-  await settleStatus(task, trigger);
-  const { triggerUID, run } = journal.status;
+  watcher.subscribe(metadata.name, subscriptionsOf(context));
+  const trigger = await findTrigger(cluster, policy);
+  await syncStatus(context, trigger);
+  const { triggerUID, run } = statusWriter.status;
   const isDeleted = metadata.deletionTimestamp !== undefined;
-  const isDue = (run && !run.finishedAt) || (triggerUID && (trigger?.terminating || (await tearsDownByItself(task))));
+  const isDue =
+    (run && !run.finishedAt) || (triggerUID && (trigger?.terminating || (await tearsDownOnDelete(context))));
 
   if (isDue && (spec.suspend || spec.dryRun)) {
-    await journal.say(
+    await statusWriter.setPhase(
       "Suspended",
       `The teardown is due, and waits until ${spec.suspend ? "suspend" : "dryRun"} is off.`,
     );
     return undefined;
   }
-  if (isDue && !(await tearDown({ ...task, cluster: await site.cluster(home.signal, { fresh: true }) }, triggerUID!))) {
-    return JOB_LOOK;
+  if (
+    isDue &&
+    !(await tearDown({ ...context, cluster: await watcher.cluster(homeClient.signal, { fresh: true }) }, triggerUID!))
+  ) {
+    return JOB_POLL_MS;
   }
   if (!isDue && trigger && (isDeleted || spec.dryRun))
-    await setFinalizer(cluster.client, trigger, holdOf(policy), false);
+    await setFinalizer(cluster.client, trigger, finalizerFor(policy), false);
   if (isDeleted) {
-    if (!isDue) await journal.event("Normal", "Released", "The policy was deleted on its own, so nothing else was.");
-    await guardPolicy(home, policy, false);
+    if (!isDue)
+      await statusWriter.emitEvent("Normal", "Released", "The policy was deleted on its own, so nothing else was.");
+    await setPolicyFinalizer(homeClient, policy, false);
     return undefined;
   }
-  return isDue ? 0 : arm(task, trigger);
+  return isDue ? 0 : arm(context, trigger);
 }
 
-function interestsOf(task: Task): Interest[] {
+function subscriptionsOf(context: ReconcileContext): Subscription[] {
   const {
     cluster,
     policy: { spec },
-    journal,
-  } = task;
-  const isArmed = journal.status.triggerUID !== undefined;
-  const interests = [spec.trigger, ...(isArmed ? [] : spec.requires)].map((reference): Interest => {
-    const of = addressOf(cluster, reference);
-    return of ? { in: reference === spec.trigger ? "life" : "changes", of } : { in: "kinds" };
+    statusWriter,
+  } = context;
+  const isArmed = statusWriter.status.triggerUID !== undefined;
+  const subscriptions = [spec.trigger, ...(isArmed ? [] : spec.requires)].map((reference): Subscription => {
+    const object = addressOf(cluster, reference);
+    return object ? { to: reference === spec.trigger ? "lifecycle" : "changes", object } : { to: "kinds" };
   });
-  return warningsOf(task) ? [...interests, { in: "kinds" }] : interests;
+  return warningsOf(context) ? [...subscriptions, { to: "kinds" }] : subscriptions;
 }
 
-/** Deleting the CRD deletes every policy, which nobody means as an order to tear every product down. */
-async function tearsDownByItself({ policy, home }: Task): Promise<boolean> {
+/** Whether deleting the policy starts its teardown. Not if the CRD is being deleted, which deletes every policy. */
+async function tearsDownOnDelete({
+  policy,
+  homeClient,
+}: Pick<ReconcileContext, "policy" | "homeClient">): Promise<boolean> {
   if (policy.metadata.deletionTimestamp === undefined || policy.spec.onPolicyDelete !== "Teardown") return false;
-  return !(await getObject(home, { kind: CRD, name: resourceOf(POLICY) }))?.terminating;
+  return !(await getObject(homeClient, { kind: CRD, name: resourceOf(POLICY) }))?.terminating;
 }
 
-/** Squares the status with the trigger: our finalizer proves that it is armed, and a namesake is not the trigger. */
-async function settleStatus(task: Task, trigger: KubeObject | undefined): Promise<void> {
-  const { journal, policy } = task;
-  const { triggerUID, run } = journal.status;
+/** Corrects the status. A trigger with another UID is not ours, and one with our finalizer shows that we are armed. */
+async function syncStatus(context: ReconcileContext, trigger: KubeObject | undefined): Promise<void> {
+  const { statusWriter, policy } = context;
+  const { triggerUID, run } = statusWriter.status;
   const isUnderWay = run !== undefined && !run.finishedAt;
   const object = describeReference(policy.spec.trigger);
   if (triggerUID && trigger?.uid !== triggerUID && (trigger || !isUnderWay)) {
-    await stopJobs(task);
-    await expireJobs(task);
-    await journal.save({ triggerUID: undefined, run: isUnderWay ? undefined : run });
+    await stopJobs(context);
+    await expireJobs(context);
+    await statusWriter.save({ triggerUID: undefined, run: isUnderWay ? undefined : run });
     const what = isUnderWay
       ? `A new ${object} exists, so the old one's teardown ends here`
       : `${object} went without the policy's finalizer, so no step ran`;
-    await journal.event("Warning", "TriggerLost", `${what}.`);
+    await statusWriter.emitEvent("Warning", "TriggerLost", `${what}.`);
   }
-  if (!journal.status.triggerUID && trigger?.finalizers.includes(holdOf(policy))) {
-    await journal.save({ triggerUID: trigger.uid });
+  if (!statusWriter.status.triggerUID && trigger?.finalizers.includes(finalizerFor(policy))) {
+    await statusWriter.save({ triggerUID: trigger.uid });
   }
 }
 
-async function arm(task: Task, trigger: KubeObject | undefined): Promise<number | undefined> {
-  const { policy, journal, home, cluster } = task;
+async function arm(context: ReconcileContext, trigger: KubeObject | undefined): Promise<number | undefined> {
+  const { policy, statusWriter, homeClient, cluster } = context;
   const { spec } = policy;
   const object = describeReference(spec.trigger);
-  const isArmed = journal.status.triggerUID !== undefined && !spec.dryRun;
+  const isArmed = statusWriter.status.triggerUID !== undefined && !spec.dryRun;
   if (isArmed && trigger) {
-    // Someone may have overwritten the finalizers, and a fault in a step is no reason to stay unguarded.
-    await guardPolicy(home, policy, true);
-    await setFinalizer(cluster.client, trigger, holdOf(policy), true);
+    // Someone may have overwritten the finalizers. Restore them before the checks, which may throw.
+    await setPolicyFinalizer(homeClient, policy, true);
+    await setFinalizer(cluster.client, trigger, finalizerFor(policy), true);
   }
-  await vet(task);
-  const known = { warnings: warningsOf(task), plan: undefined };
-  const awaited = isArmed ? [] : [...(trigger ? [] : [`${object} to exist`]), ...(await unmet(task))];
+  await validatePolicy(context);
+  const known = { warnings: warningsOf(context), plan: undefined };
+  const awaited = isArmed ? [] : [...(trigger ? [] : [`${object} to exist`]), ...(await unmetRequirements(context))];
 
   if (spec.dryRun) {
     const message = `Nothing is held or deleted; status.plan lists what would go.${awaited[0] ? ` It would wait for ${truncateList(awaited)}.` : ""}`;
-    await journal.say("DryRun", message, { ...known, triggerUID: undefined, plan: await planOf(task) });
-  } else if (!trigger && journal.status.run?.finishedAt) {
-    await journal.say("Completed", `The teardown has finished. It is armed again when a new ${object} exists.`, known);
+    await statusWriter.setPhase("DryRun", message, {
+      ...known,
+      triggerUID: undefined,
+      plan: await dryRunPlan(context),
+    });
+  } else if (!trigger && statusWriter.status.run?.finishedAt) {
+    await statusWriter.setPhase(
+      "Completed",
+      `The teardown has finished. It is armed again when a new ${object} exists.`,
+      known,
+    );
   } else if (!trigger || awaited.length > 0) {
-    await journal.say("Waiting", `Waiting for ${truncateList(awaited, 10)}.`, known);
+    await statusWriter.setPhase("Waiting", `Waiting for ${truncateList(awaited, 10)}.`, known);
   } else {
-    // In this order, whatever holds a trigger is known to a policy that can't go unnoticed.
-    await guardPolicy(home, policy, true);
-    await journal.save({ triggerUID: trigger.uid, run: undefined });
-    // It is too late to hold one that is being deleted, but not to clean up after it.
+    // The policy gets its finalizer and its status first, so that a held trigger always has a policy to release it.
+    await setPolicyFinalizer(homeClient, policy, true);
+    await statusWriter.save({ triggerUID: trigger.uid, run: undefined });
+    // A terminating trigger accepts no new finalizer, but the teardown can still run.
     if (trigger.terminating) return 0;
-    await setFinalizer(cluster.client, trigger, holdOf(policy), true);
+    await setFinalizer(cluster.client, trigger, finalizerFor(policy), true);
     const does = spec.suspend ? "no step runs until suspend is off" : "the steps run when it is deleted";
-    await journal.say(spec.suspend ? "Suspended" : "Armed", `Holding ${object}; ${does}.`, known);
+    await statusWriter.setPhase(spec.suspend ? "Suspended" : "Armed", `Holding ${object}; ${does}.`, known);
   }
   return undefined;
 }

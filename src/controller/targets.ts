@@ -14,8 +14,8 @@ import {
 } from "../kubernetes/objects/objects.js";
 import { POLICY } from "./names.js";
 import type { Step } from "./policy.js";
-import { invalid, kindOf } from "./references.js";
-import type { Task } from "./task.js";
+import { invalidPolicy, kindOf } from "./references.js";
+import type { TargetContext } from "./context.js";
 
 type Selector = NonNullable<NonNullable<Step["delete"]>["selector"]>;
 
@@ -23,22 +23,27 @@ const LABEL_KEY = /^[-\w./]+$/;
 
 export function selectorText({ matchLabels = {}, matchExpressions = [] }: Selector): string {
   // A CRD can't check the keys of a map, and one with a comma would read as more of the selector.
-  const odd = Object.keys(matchLabels).find((key) => !LABEL_KEY.test(key));
-  if (odd !== undefined) throw invalid("the selector", `"${odd.slice(0, 80)}" is no label's key`, "Correct it.");
+  const invalidKey = Object.keys(matchLabels).find((key) => !LABEL_KEY.test(key));
+  if (invalidKey !== undefined)
+    throw invalidPolicy("the selector", `"${invalidKey.slice(0, 80)}" is not a valid label key`, "Correct it.");
   const expressions = matchExpressions.map(({ key, operator, values = [] }) => {
     if (operator.endsWith("In") === values.length > 0) {
       return values.length > 0
         ? `${key} ${operator.toLowerCase()} (${values.join()})`
         : `${operator === "Exists" ? "" : "!"}${key}`;
     }
-    throw invalid("the selector", `the values of ${key} don't fit ${operator}`, "Give values to In and NotIn alone.");
+    throw invalidPolicy(
+      "the selector",
+      `the values of ${key} don't fit ${operator}`,
+      "Give values to In and NotIn alone.",
+    );
   });
   return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...expressions].join();
 }
 
-/** Throws if any of it is something that no policy may delete. The policy itself is left out. */
-export async function targetsOf(task: Task, step: Step): Promise<KubeObject[]> {
-  const { cluster, policy } = task;
+/** Throws if a target is a system namespace or a part of the controller. The policy itself is never a target. */
+export async function targetsOf(context: TargetContext, step: Step): Promise<KubeObject[]> {
+  const { cluster, policy } = context;
   const wanted: NonNullable<Step["delete"]>[] = step.delete
     ? [step.delete]
     : (step.drain?.namespaces ?? []).map((name) => ({ apiVersion: "v1", kind: "Namespace", name }));
@@ -56,25 +61,32 @@ export async function targetsOf(task: Task, step: Step): Promise<KubeObject[]> {
   const targets = found.flat().filter(([{ uid }]) => uid !== policy.metadata.uid);
   for (const [object, { metadata }] of targets) {
     if (isKind(object.kind, NAMESPACE) && isSystemNamespace(object.name)) {
-      throw invalid(describe(object), "a cluster can't do without it, so it is never deleted", "Narrow the step.");
+      throw invalidPolicy(
+        describe(object),
+        "a cluster can't do without it, so it is never deleted",
+        "Narrow the step.",
+      );
     }
-    await refuseOwn(task, object, metadata.labels);
+    await refuseSelfDeletion(context, object, metadata.labels);
   }
   return targets.map(([object]) => object);
 }
 
-/** Throws for a part of the controller, whose end would leave the teardown unfinished and the trigger held. */
-export async function refuseOwn(
-  { self, cluster }: Task,
+/** Throws if the object is a part of this controller. Deleting it would leave the teardown unfinished. */
+export async function refuseSelfDeletion(
+  { controller, cluster }: TargetContext,
   object: Named,
   labels?: Manifest["metadata"]["labels"],
 ): Promise<void> {
   const looksOwn =
-    (isKind(object.kind, NAMESPACE) && object.name === self.namespace) ||
+    (isKind(object.kind, NAMESPACE) && object.name === controller.namespace) ||
     (isKind(object.kind, CRD) && object.name === resourceOf(POLICY)) ||
     (labels?.["app.kubernetes.io/name"] === "pulumi-unwind" && labels["app.kubernetes.io/component"] === "controller");
   if (!looksOwn) return;
-  if ((await getObject(cluster.client, { kind: NAMESPACE, name: self.namespace }))?.uid !== self.namespaceUid) return;
+  if (
+    (await getObject(cluster.client, { kind: NAMESPACE, name: controller.namespace }))?.uid !== controller.namespaceUid
+  )
+    return;
   throw new UnwindError({
     code: "policy-self",
     object: describe(object),

@@ -1,166 +1,175 @@
-/** A teardown under way. Each call goes on from what the status records, so the controller may be killed at any point. */
+/**
+ * Runs a policy's teardown. Each call goes on from `status.run`, so the controller may be killed at any point.
+ *
+ * 1. Run each unfinished step in order. While a step's Job runs, return, and be called again later.
+ * 2. Remove our finalizer from the trigger, and wait until the trigger is gone.
+ * 3. Delete what could not go before the trigger, such as its namespace.
+ */
 import { deadline } from "../core/time/deadline.js";
 import { parseDuration } from "../core/time/duration.js";
 import { UnwindError } from "../core/errors.js";
 import { pluralize } from "../core/text.js";
 import { Client } from "../kubernetes/client/client.js";
+import type { Cluster } from "../kubernetes/client/discovery.js";
 import { describe, getObject, type KubeObject } from "../kubernetes/objects/objects.js";
-import { awaitEnd, deleteAll, notesOf, runDeletion, trackerFor, type Tracker } from "./deletion.js";
+import { deleteDrained, deleteAll, notesOf, runDeletion, drainRecorder, type DrainRecorder } from "./deletion.js";
 import { setFinalizer } from "./finalizers.js";
 import { advanceJob, expireJobs, stopJobs } from "./jobs.js";
-import { blockerFrom } from "./journal.js";
-import { holdOf, isHold } from "./names.js";
+import { StepError } from "./blockers.js";
+import { truncateNotes } from "./status-writer.js";
+import { finalizerFor, isTriggerFinalizer } from "./names.js";
 import type { Reference, Run, Step } from "./policy.js";
 import { addressOf, describeReference } from "./references.js";
-import type { Task } from "./task.js";
+import type { ReconcileContext } from "./context.js";
 
 /** A stall that lasts longer blocks the policy, which is then tried again with backoff. */
-const PATIENCE = 60_000;
-/** What the trigger's own operator gets before it is called stuck. */
-const USUAL = 10_000;
-const MOST_NOTES = 30;
-
-export class StepError extends UnwindError {
-  constructor(
-    error: unknown,
-    readonly step: string,
-  ) {
-    super(blockerFrom(error, "the step"));
-  }
-}
+const DELETE_TIMEOUT_MS = 60_000;
+/** How long the trigger's own operator may take over its finalizer before it is reported as stuck. */
+const TRIGGER_STALL_MS = 10_000;
 
 const now = (): string => new Date().toISOString();
-const runOf = ({ journal }: Task): Run => journal.status.run!;
-const record = (task: Task, changes: Partial<Run>): Promise<void> =>
-  task.journal.save({ run: { ...runOf(task), ...changes } });
-
-export function capped(lines: readonly string[]): string[] {
-  const all = [...new Set(lines)].map((line) => line.slice(0, 500));
-  return all.length > MOST_NOTES ? [...all.slice(0, MOST_NOTES - 1), `and ${all.length - MOST_NOTES + 1} more`] : all;
-}
+const runOf = ({ statusWriter }: ReconcileContext): Run => statusWriter.status.run!;
+const saveRun = (context: ReconcileContext, changes: Partial<Run>): Promise<void> =>
+  context.statusWriter.save({ run: { ...runOf(context), ...changes } });
 
 /** Resolves to false while a Job runs. */
-export async function tearDown(task: Task, triggerUID: string): Promise<boolean> {
-  const { journal, policy } = task;
-  if (journal.status.run?.triggerUID !== triggerUID || journal.status.run.finishedAt) {
+export async function tearDown(context: ReconcileContext, triggerUID: string): Promise<boolean> {
+  const { statusWriter, policy } = context;
+  if (statusWriter.status.run?.triggerUID !== triggerUID || statusWriter.status.run.finishedAt) {
     const run = { triggerUID, startedAt: now(), steps: [] };
-    await journal.say("Running", "The teardown has begun.", { run, triggerUID, plan: undefined });
+    await statusWriter.setPhase("Running", "The teardown has begun.", { run, triggerUID, plan: undefined });
   }
   for (const step of policy.spec.steps) {
-    if (runOf(task).steps.some(({ name, finishedAt }) => name === step.name && finishedAt)) continue;
-    const isDone = await runStep(task, step).catch((error) => Promise.reject(new StepError(error, step.name)));
+    if (runOf(context).steps.some(({ name, finishedAt }) => name === step.name && finishedAt)) continue;
+    const isDone = await runStep(context, step).catch((error) => Promise.reject(new StepError(error, step.name)));
     if (!isDone) return false;
   }
-  if (!(await noJobRuns(task))) return false;
-  await finish(task);
-  await expireJobs(task);
+  if (!(await stopOutdatedJobs(context))) return false;
+  await finish(context);
+  await expireJobs(context);
   const message = `${pluralize(policy.spec.steps.length, "step")} succeeded, and ${describeReference(policy.spec.trigger)} was let go.`;
-  await journal.say("Completed", message, { triggerUID: undefined, run: { ...runOf(task), finishedAt: now() } });
+  await statusWriter.setPhase("Completed", message, {
+    triggerUID: undefined,
+    run: { ...runOf(context), finishedAt: now() },
+  });
   return true;
 }
 
-/** One may still run for a step that has since been taken out of the policy. */
-async function noJobRuns(task: Task): Promise<boolean> {
-  const [job] = await stopJobs(task);
-  if (job) await task.journal.say("Running", `Waiting for ${describe(job)} to stop, as its step was changed`);
+/** Stops the Jobs of steps that have been edited or removed. Resolves to true once none runs. */
+async function stopOutdatedJobs(context: ReconcileContext): Promise<boolean> {
+  const [job] = await stopJobs(context);
+  if (job)
+    await context.statusWriter.setPhase("Running", `Waiting for ${describe(job)} to stop, as its step was changed`);
   return !job;
 }
 
-async function runStep(task: Task, step: Step): Promise<boolean> {
-  const { journal } = task;
+async function runStep(context: ReconcileContext, step: Step): Promise<boolean> {
+  const { statusWriter } = context;
   const { name } = step;
-  const entry = (): Run["steps"][number] | undefined => runOf(task).steps.find((it) => it.name === name);
-  const note = (changes: object, more?: Partial<Run>): Promise<void> => {
+  const entry = (): Run["steps"][number] | undefined => runOf(context).steps.find((it) => it.name === name);
+  const saveStep = (changes: object, more?: Partial<Run>): Promise<void> => {
     const changed = { name, startedAt: now(), ...entry(), ...changes };
-    return record(task, { ...more, steps: [...runOf(task).steps.filter((it) => it.name !== name), changed] });
+    return saveRun(context, { ...more, steps: [...runOf(context).steps.filter((it) => it.name !== name), changed] });
   };
-  if (!entry()) await Promise.all([note({}), journal.say("Running", `Step ${name} has begun.`)]);
+  if (!entry()) await Promise.all([saveStep({}), statusWriter.setPhase("Running", `Step ${name} has begun.`)]);
 
-  let deferred = runOf(task).deferred;
+  let deferred = runOf(context).deferred;
   if (step.job ?? step.destroy) {
-    const awaited = await advanceJob(task, runOf(task).triggerUID, step);
-    if (awaited) await journal.say("Running", `Step ${name}: waiting for ${awaited}`);
+    const awaited = await advanceJob(context, runOf(context).triggerUID, step);
+    if (awaited) await statusWriter.setPhase("Running", `Step ${name}: waiting for ${awaited}`);
     if (awaited) return false;
   } else {
-    if (!(await noJobRuns(task))) return false;
-    const keep = (notes: string[]): Promise<void> => note({ notes: capped([...(entry()?.notes ?? []), ...notes]) });
-    const left = await attempt(task, `Step ${name}: waiting`, keep, (timed, tracker) =>
-      runDeletion(timed, tracker, step),
+    if (!(await stopOutdatedJobs(context))) return false;
+    const saveNotes = (notes: string[]): Promise<void> =>
+      saveStep({ notes: truncateNotes([...(entry()?.notes ?? []), ...notes]) });
+    const left = await attempt(context, `Step ${name}: waiting`, saveNotes, (timed, recorder) =>
+      runDeletion(timed, recorder, step),
     );
     if (left.length > 0) deferred = [...(deferred ?? []), ...left.map(referenceTo)];
   }
-  await note({ finishedAt: now() }, { deferred });
-  await journal.event("Normal", "StepSucceeded", `Step ${name} has succeeded.`);
+  await saveStep({ finishedAt: now() }, { deferred });
+  await statusWriter.emitEvent("Normal", "StepSucceeded", `Step ${name} has succeeded.`);
   return true;
 }
 
 const referenceTo = ({ kind, namespace, name, uid }: KubeObject): NonNullable<Run["deferred"]>[number] => ({
   apiVersion: [kind.group, kind.version].filter(Boolean).join("/"),
-  ...{ kind: kind.name, namespace, name, uid },
+  kind: kind.name,
+  namespace,
+  name,
+  uid,
 });
 
-async function find({ cluster }: Task, reference: Reference, uid: string): Promise<KubeObject | undefined> {
+async function findByUid(cluster: Cluster, reference: Reference, uid: string): Promise<KubeObject | undefined> {
   const address = addressOf(cluster, reference);
   const object = address && (await getObject(cluster.client, address));
   return object?.uid === uid ? object : undefined;
 }
 
-/** Lets the trigger go, sees it gone if it is being deleted, and then deletes what had to wait for that. */
-async function finish(task: Task): Promise<void> {
-  const { policy, cluster, journal } = task;
-  const { triggerUID, deferred = [] } = runOf(task);
-  const held = await find(task, policy.spec.trigger, triggerUID);
-  if (held) await setFinalizer(cluster.client, held, holdOf(policy), false);
-  const keep = (notes: string[]): Promise<void> =>
-    record(task, { notes: capped([...(runOf(task).notes ?? []), ...notes]) });
+/** Removes our finalizer, waits for a terminating trigger to go, and then deletes the deferred objects. */
+async function finish(context: ReconcileContext): Promise<void> {
+  const { policy, cluster, statusWriter } = context;
+  const { triggerUID, deferred = [] } = runOf(context);
+  const held = await findByUid(cluster, policy.spec.trigger, triggerUID);
+  if (held) await setFinalizer(cluster.client, held, finalizerFor(policy), false);
+  const saveNotes = (notes: string[]): Promise<void> =>
+    saveRun(context, { notes: truncateNotes([...(runOf(context).notes ?? []), ...notes]) });
 
-  await attempt(task, "The steps are done; waiting", keep, async (timed, tracker) => {
-    const trigger = await find(timed, policy.spec.trigger, triggerUID);
+  await attempt(context, "The steps are done; waiting", saveNotes, async (timed, recorder) => {
+    const trigger = await findByUid(timed.cluster, policy.spec.trigger, triggerUID);
     if (trigger?.terminating) {
-      const usual = tracker.forced("finalizers") ? Math.min(USUAL, tracker.finalizerGraceMs) : USUAL;
-      const said = new Set([describe(trigger)]);
+      const stallAfterMs = recorder.forced("finalizers")
+        ? Math.min(TRIGGER_STALL_MS, recorder.finalizerGraceMs)
+        : TRIGGER_STALL_MS;
+      const reported = new Set([describe(trigger)]);
       const waiting = (what: string): void => {
-        tracker.waiting(what);
-        const isNews = !said.has(what) && !trigger.finalizers.every(isHold) && journal.status.phase !== "Blocked";
-        if (isNews) void journal.event("Warning", "TriggerHeld", what);
-        said.add(what);
+        recorder.waiting(what);
+        const isNew =
+          !reported.has(what) &&
+          !trigger.finalizers.every(isTriggerFinalizer) &&
+          statusWriter.status.phase !== "Blocked";
+        if (isNew) void statusWriter.emitEvent("Warning", "TriggerHeld", what);
+        reported.add(what);
       };
-      await awaitEnd({ cluster: timed.cluster, context: { ...tracker, waiting } }, [trigger], usual);
+      await deleteDrained({ cluster: timed.cluster, context: { ...recorder, waiting } }, [trigger], stallAfterMs);
     }
-    const left = (await Promise.all(deferred.map((it) => find(timed, it, it.uid)))).filter((it) => it !== undefined);
-    await deleteAll(timed, tracker, left);
-    tracker.report({ notes: left.map((it) => `Deleted ${describe(it)}`) });
+    const left = (await Promise.all(deferred.map((it) => findByUid(timed.cluster, it, it.uid)))).filter(
+      (it) => it !== undefined,
+    );
+    await deleteAll(timed.cluster, recorder, left);
+    recorder.report({ notes: left.map((it) => `Deleted ${describe(it)}`) });
   });
 }
 
-/** One try under the policy's time-out. What it did is kept even if it fails, and what was forced is also an Event. */
+/** Runs `work` under the policy's time-out. Its notes are saved even if it fails, and each use of force is an Event. */
 async function attempt<T>(
-  task: Task,
+  context: ReconcileContext,
   prefix: string,
-  keep: (notes: string[]) => Promise<void>,
-  work: (timed: Task, tracker: Tracker) => Promise<T>,
+  saveNotes: (notes: string[]) => Promise<void>,
+  work: (timed: ReconcileContext, recorder: DrainRecorder) => Promise<T>,
 ): Promise<T> {
-  const { journal, cluster, policy } = task;
+  const { statusWriter, cluster, policy } = context;
   const total = parseDuration(policy.spec.timeout) ?? 0;
   let awaited: string | undefined;
   function waiting(what: string): void {
     awaited = what;
-    // A further try of what is blocked leaves the blocker in sight until it gets past.
-    if (journal.status.phase !== "Blocked") journal.say("Running", `${prefix} for ${what}`).catch(() => {});
+    // During a retry, the status keeps showing the blocker until the step gets past it.
+    if (statusWriter.status.phase !== "Blocked")
+      statusWriter.setPhase("Running", `${prefix} for ${what}`).catch(() => {});
   }
-  const tracker = trackerFor(task, waiting, PATIENCE);
+  const recorder = drainRecorder(policy.spec, waiting, DELETE_TIMEOUT_MS);
   const clock = deadline([cluster.client.signal], { of: "this try", setting: "spec.timeout", total });
   try {
     const client = new Client(cluster.client.connection, clock.signal);
-    return await work({ ...task, cluster: { ...cluster, client } }, tracker);
+    return await work({ ...context, cluster: { ...cluster, client } }, recorder);
   } catch (error) {
     if (!(error instanceof UnwindError) || error.code !== "timed-out" || !awaited) throw error;
     throw new UnwindError({ ...error.blocker, cause: `${error.blocker.cause}, waiting for ${awaited}` });
   } finally {
     clock.clear();
-    const notes = notesOf(tracker);
-    for (const forced of capped(notes.filter((it) => it.startsWith("Forced"))))
-      await journal.event("Warning", "Forced", forced);
-    if (notes.length > 0) await keep(notes);
+    const notes = notesOf(recorder);
+    for (const forced of truncateNotes(notes.filter((it) => it.startsWith("Forced"))))
+      await statusWriter.emitEvent("Warning", "Forced", forced);
+    if (notes.length > 0) await saveNotes(notes);
   }
 }

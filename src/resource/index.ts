@@ -21,9 +21,9 @@ export interface EnvironmentArgs {
 }
 
 /**
- * Pulumi saves a dynamic provider's code in the state. This is all of ours: it loads the package from wherever the
- * project is checked out then, so the state holds no path, no credential and no logic of the run that wrote it.
- * States hold on to these words, so `pulumi-unwind/resource/v1` must always resolve.
+ * Pulumi saves a dynamic provider's code in the state. Ours only loads the package from the project's checkout, so
+ * the state holds no path, credential or logic. Existing states contain this text, so `pulumi-unwind/resource/v1` must
+ * always resolve.
  */
 const PROVIDER = `exports.handler = () =>
   require("node:module").createRequire(process.cwd() + "/")("pulumi-unwind/resource/v1").provider;`;

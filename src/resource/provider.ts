@@ -15,15 +15,16 @@ import { diagnosticRows } from "../formats/diagnostics.js";
 import { conclusionOf } from "../formats/conclusion.js";
 import type { EnvironmentArgs } from "./index.js";
 
-interface Saved extends EnvironmentArgs {
+/** The resource's inputs and outputs. They are stored in users' states, so the field names never change. */
+interface EnvironmentState extends EnvironmentArgs {
   readonly stack: string;
   readonly outcomes?: Record<string, string>;
-  /** Components that no deploy has reached. They alone may have no stack. */
+  /** Components that no deploy has reached. A destroy accepts a missing stack only for these. */
   readonly unreached?: readonly string[];
 }
 
-/** What the outer Pulumi tells its plug-ins, and the proof of a destroy: none of it is for the components' own runs. */
-const OUTER =
+/** Variables meant for this provider, which must not reach the Pulumi runs of the components. */
+const PROVIDER_VARIABLES =
   /^(PULUMI_(NODEJS_\w+|CONFIG|CONFIG_SECRET_KEYS|STACK|PROJECT|ORGANIZATION|DRY_RUN|PARALLEL|MONITOR|ENGINE|ROOT_DIRECTORY|PROGRAM_DIRECTORY|CI_OPERATION)|UNWIND_(DESTROY|OPTIONS))$/;
 
 /** The provider starts in the folder of the project's `main`. */
@@ -41,13 +42,13 @@ function forwardedOptions(): Partial<DestroyOptions> {
   }
 }
 
-async function optionsFor(saved: Saved): Promise<DestroyOptions> {
+async function optionsFor(saved: EnvironmentState): Promise<DestroyOptions> {
   const given: Partial<DestroyOptions> = { ...saved, ...forwardedOptions(), config: undefined };
   return {
     ...Object.fromEntries(FORWARDED.map((key) => [key, given[key]])),
     config: await loadConfig(saved.config && resolve(projectFolder(), saved.config)),
     stack: saved.stack,
-    env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !OUTER.test(name))),
+    env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !PROVIDER_VARIABLES.test(name))),
     onEvent: log,
   };
 }
@@ -66,7 +67,7 @@ const describe = ({ object, cause, code, next }: Blocker): string => `${object}:
 const failure = (message: string): Error => Object.assign(new Error(message), { stack: "" });
 
 /** Prints the report, and returns why the operation must fail, if it must. */
-function conclude(report: Report): string | undefined {
+function printReport(report: Report): string | undefined {
   for (const component of report.components) {
     console.log(`${component.id}: ${component.outcome}`);
     for (const [label, text] of diagnosticRows(component)) console.log(`${component.id}: ${label}: ${text}`);
@@ -74,12 +75,12 @@ function conclude(report: Report): string | undefined {
   return report.exitCode === 0 ? undefined : [conclusionOf(report), ...allBlockers(report).map(describe)].join("\n");
 }
 
-const explained = (error: unknown): never => {
+const rethrowAsFailure = (error: unknown): never => {
   throw failure(describe(blockerOf(error, "unwind")));
 };
 
-async function up(inputs: Saved, before?: Saved): Promise<Saved> {
-  const report = await optionsFor(inputs).then(deploy).catch(explained);
+async function up(inputs: EnvironmentState, before?: EnvironmentState): Promise<EnvironmentState> {
+  const report = await optionsFor(inputs).then(deploy).catch(rethrowAsFailure);
   const unreached = report.components
     .filter(
       ({ name, outcome, counts }) =>
@@ -91,13 +92,13 @@ async function up(inputs: Saved, before?: Saved): Promise<Saved> {
     unreached,
     outcomes: Object.fromEntries(report.components.map(({ id, outcome }) => [id, outcome])),
   };
-  const why = conclude(report);
+  const why = printReport(report);
   // With an id, Pulumi records the resource all the same, so that a destroy takes down the part that was deployed.
   if (why) throw Object.assign(failure(why), { id: inputs.stack, properties: outs, reasons: [why] });
   return outs;
 }
 
-/** A provider isn't told which operation runs, and an `up` deletes a resource that was renamed or removed. */
+/** An `up` also deletes a resource that was renamed or removed, and a provider isn't told which operation runs. */
 function assertDestroying(): void {
   const { PULUMI_CI_OPERATION: operation, UNWIND_DESTROY: consent } = process.env;
   if (operation ? operation === "destroy" : consent?.trim().toLowerCase() === "true") return;
@@ -112,7 +113,7 @@ function assertDestroying(): void {
   throw failure(describe(blocker));
 }
 
-export const provider: dynamic.ResourceProvider<Saved, Saved> = {
+export const provider: dynamic.ResourceProvider<EnvironmentState, EnvironmentState> = {
   check(olds, news) {
     const moved = Boolean(olds.stack) && olds.stack !== news.stack;
     const reason = `it can't change from ${olds.stack}, which would be left behind; destroy that environment first`;
@@ -128,7 +129,7 @@ export const provider: dynamic.ResourceProvider<Saved, Saved> = {
       const reached = Object.keys(options.config.components).filter((name) => !saved.unreached?.includes(name));
       return destroy({ ...options, requireExisting: options.requireExisting !== false && reached });
     };
-    const why = conclude(await optionsFor(saved).then(tearDown).catch(explained));
+    const why = printReport(await optionsFor(saved).then(tearDown).catch(rethrowAsFailure));
     if (why) throw failure(why);
   },
 };

@@ -3,19 +3,19 @@ import type { IncomingHttpHeaders } from "node:http";
 import { Counter, Gauge, Histogram } from "prom-client";
 import { metricNamer, type Telemetry } from "../system/telemetry.js";
 import type { Reply } from "./reply.js";
-import type { Asked } from "./request.js";
+import type { RequestParameters } from "./request.js";
 import type { Bearer } from "./tokens.js";
 
 /** What is known of a request so far. */
-export interface Visit {
+export interface AuditEntry {
   readonly method: string;
   readonly headers: IncomingHttpHeaders;
-  readonly began: number;
+  readonly startedAt: number;
   bearer?: Bearer;
-  asked?: Asked;
+  parameters?: RequestParameters;
 }
 
-export type Audit = (visit: Visit, status: number, reply: Reply) => void;
+export type Audit = (entry: AuditEntry, status: number, reply: Reply) => void;
 
 export function startAudit({ log, registry }: Telemetry, inFlight: () => number): Audit {
   const metric = metricNamer(registry, "unwind");
@@ -24,13 +24,13 @@ export function startAudit({ log, registry }: Telemetry, inFlight: () => number)
   const durations = new Histogram({ ...metric("clean_duration_seconds", "Time to the reply"), buckets });
   const workspaces = new Counter(metric("workspaces_deleted_total", "Workspaces deleted"));
   const entries = new Counter(metric("volume_entries_removed_total", "Entries removed from volumes"));
-  const flight: Gauge = new Gauge({
+  const inFlightGauge: Gauge = new Gauge({
     ...metric("cleanings_in_flight", "Cleanings under way"),
-    collect: () => flight.set(inFlight()),
+    collect: () => inFlightGauge.set(inFlight()),
   });
 
-  return ({ method, headers, began, bearer, asked }, status, reply) => {
-    const seconds = Math.round(performance.now() - began) / 1000;
+  return ({ method, headers, startedAt, bearer, parameters }, status, reply) => {
+    const seconds = Math.round(performance.now() - startedAt) / 1000;
     const deleted = reply.workspaces.filter(({ outcome }) => outcome === "deleted").length;
     const removed = reply.entries.filter(({ outcome }) => outcome === "removed").length;
     requests.inc({ status });
@@ -40,9 +40,18 @@ export function startAudit({ log, registry }: Telemetry, inFlight: () => number)
     // The URL and the other headers stay out, as a caller may have put a token there.
     const header = (name: string): string | undefined => headers[name]?.toString().slice(0, 200);
     const line = {
-      ...{ requestId: header("x-request-id"), identityId: header("x-identity-id") },
-      ...{ namespace: header("x-user-namespace"), subject: bearer?.subject, admin: bearer?.isAdmin, method, ...asked },
-      ...{ status, stopped: reply.workspaces.filter(({ stopped }) => stopped).length, deleted, removed, seconds },
+      requestId: header("x-request-id"),
+      identityId: header("x-identity-id"),
+      namespace: header("x-user-namespace"),
+      subject: bearer?.subject,
+      admin: bearer?.isAdmin,
+      method,
+      ...parameters,
+      status,
+      stopped: reply.workspaces.filter(({ stopped }) => stopped).length,
+      deleted,
+      removed,
+      seconds,
       ...(reply.code === 1 && { blocker: reply.blockers[0]?.code, error: reply.message }),
     };
     log[status >= 500 ? "error" : "info"](line, "audit");

@@ -48,7 +48,8 @@ export function openApi(version: string): object {
         parameters: headers,
         get: { operationId: "cleanWorkspacesByQuery", ...cleaning, parameters: query },
         post: {
-          ...{ operationId: "cleanWorkspaces", ...cleaning },
+          operationId: "cleanWorkspaces",
+          ...cleaning,
           requestBody: { required: true, content: json({ type: "object", properties, additionalProperties: false }) },
         },
       },

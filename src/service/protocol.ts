@@ -1,6 +1,6 @@
 /** The protocol of che-tenant-maintainer's `cleanWorkspaces`, as data for the parser, the help text and OpenAPI. */
 export const ROUTE = "/cleanWorkspaces";
-export const LONGEST_TIMEOUT = 86_400;
+export const MAX_TIMEOUT_SECONDS = 86_400;
 
 export const PARAMETERS = {
   "delete-all-workspaces": {

@@ -1,6 +1,6 @@
 /** The reply that callers rely on, with the structured results beside it. */
 import type { Blocker } from "../core/errors.js";
-import { doingsOf, entryLine, type NamespaceReport, type WorkspacesReport } from "../workspaces/report.js";
+import { mergeOutcomes, entryLine, type NamespaceReport, type WorkspacesReport } from "../workspaces/report.js";
 
 export interface Reply extends Pick<NamespaceReport, "workspaces" | "entries" | "warnings" | "blockers"> {
   readonly code: 0 | 1;
@@ -26,14 +26,17 @@ export function statusOf({ blockers: [first] }: Reply): number {
 }
 
 export function replyOf(report: Pick<WorkspacesReport, "namespaces" | "blockers">): Reply {
-  const { workspaces, entries, blockers } = doingsOf(report);
+  const { workspaces, entries, blockers } = mergeOutcomes(report);
   const [first, ...others] = blockers;
   const more = others.length > 0 ? ` (and ${others.length} more)` : "";
   return {
     code: first ? 1 : 0,
     message: first ? `${first.object}: ${first.cause}${more}. ${first.next}` : "",
     details: entries.map((entry) => `${entryLine(entry)}\n`).join(""),
-    ...{ workspaces, entries, warnings: report.namespaces.flatMap(({ warnings }) => warnings), blockers },
+    workspaces,
+    entries,
+    warnings: report.namespaces.flatMap(({ warnings }) => warnings),
+    blockers,
   };
 }
 

@@ -1,10 +1,10 @@
-/** Reads a request. Whatever is unknown, repeated, unclear or misplaced is refused, as it may have meant a dry run. */
+/** Reads a request. An unknown, repeated, unclear or misplaced parameter is refused, as it may have meant a dry run. */
 import type { IncomingHttpHeaders } from "node:http";
 import { UnwindError } from "../core/errors.js";
 import { suggest } from "../core/text.js";
 import { NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
-import type { Cleaning } from "../workspaces/options.js";
-import { LONGEST_TIMEOUT, PARAMETERS, ROUTE, type HEADERS } from "./protocol.js";
+import type { CleanRequest } from "../workspaces/options.js";
+import { MAX_TIMEOUT_SECONDS, PARAMETERS, ROUTE, type HEADERS } from "./protocol.js";
 
 const SEE_HELP = `See ${ROUTE}/help.`;
 
@@ -49,14 +49,14 @@ function pairsOfJson(body: string): [string, unknown][] {
   return pairs;
 }
 
-export interface Sent {
+export interface RawRequest {
   readonly method: string;
   readonly url: string;
   /** Undefined where there is none. */
   readonly body?: string;
 }
 
-function pairsOf({ method, url, body }: Sent): [string, unknown][] {
+function pairsOf({ method, url, body }: RawRequest): [string, unknown][] {
   const query = [...new URLSearchParams(/[?#](.*)/s.exec(url)?.[1])];
   if (method === "GET") {
     if (body !== undefined) throw invalid("the body", "a GET takes its parameters in the query", "Use POST.");
@@ -66,11 +66,11 @@ function pairsOf({ method, url, body }: Sent): [string, unknown][] {
   return pairsOfJson(body ?? "");
 }
 
-export type Asked = Required<Pick<Cleaning, "deleteAllWorkspaces" | "dryRun" | "keep" | "timeout">>;
+export type RequestParameters = Required<Pick<CleanRequest, "deleteAllWorkspaces" | "dryRun" | "keep" | "timeout">>;
 
-export function parametersOf(sent: Sent): Asked {
+export function parametersOf(request: RawRequest): RequestParameters {
   const given = new Map<string, unknown>();
-  for (const [name, value] of pairsOf(sent)) {
+  for (const [name, value] of pairsOf(request)) {
     const object = `parameter ${JSON.stringify(name.slice(0, 40))}`;
     if (["che-server", "os-master-url"].includes(name)) {
       throw invalid(object, "the service's own settings choose the servers", "Leave it out.");
@@ -81,21 +81,21 @@ export function parametersOf(sent: Sent): Asked {
     given.set(name, value);
   }
 
-  function read(name: keyof typeof PARAMETERS, isClear: (text: string) => boolean, what: string): string {
+  function read(name: keyof typeof PARAMETERS, isValid: (text: string) => boolean, what: string): string {
     const fallback = PARAMETERS[name].default;
     const value = given.has(name) ? given.get(name) : fallback;
     const text = typeof value === "string" || typeof value === typeof fallback ? String(value) : undefined;
-    if (text === undefined || !isClear(text)) throw invalid(`parameter "${name}"`, `it must be ${what}`);
+    if (text === undefined || !isValid(text)) throw invalid(`parameter "${name}"`, `it must be ${what}`);
     return text;
   }
   const flag = (name: keyof typeof PARAMETERS): boolean =>
     read(name, (text) => /^(true|false)$/i.test(text), "true or false").toLowerCase() === "true";
-  const isSeconds = (text: string): boolean => /^\d+$/.test(text) && +text >= 1 && +text <= LONGEST_TIMEOUT;
+  const isSeconds = (text: string): boolean => /^\d+$/.test(text) && +text >= 1 && +text <= MAX_TIMEOUT_SECONDS;
   return {
     deleteAllWorkspaces: flag("delete-all-workspaces"),
     dryRun: flag("dry-run"),
     // A query that was put together wrongly leaves the next parameter inside this one.
     keep: read("keep", (text) => !/dry-?run=/i.test(text), "globs, with no other parameter among them"),
-    timeout: `${Number(read("command-timeout", isSeconds, `whole seconds, from 1 to ${LONGEST_TIMEOUT}`))}s`,
+    timeout: `${Number(read("command-timeout", isSeconds, `whole seconds, from 1 to ${MAX_TIMEOUT_SECONDS}`))}s`,
   };
 }

@@ -6,8 +6,8 @@ import { blockerOf, messageOf, UnwindError, type Blocker } from "../core/errors.
 import { durationOption, usageError } from "../core/usage.js";
 import type { Telemetry } from "../system/telemetry.js";
 import { Cleaner } from "../workspaces/clean.js";
-import { checkSite, type Site } from "../workspaces/options.js";
-import { startAudit, type Visit } from "./audit.js";
+import { checkSettings, type CleanerSettings } from "../workspaces/options.js";
+import { startAudit, type AuditEntry } from "./audit.js";
 import { openApi } from "./openapi.js";
 import { HELP, ROUTE } from "./protocol.js";
 import { refusal, replyOf, statusOf, type Reply } from "./reply.js";
@@ -16,7 +16,7 @@ import { authorize, verifierOf, type Bearer, type Realm } from "./tokens.js";
 
 export interface ServiceOptions {
   readonly realm: Realm;
-  readonly site: Site;
+  readonly settings: CleanerSettings;
   readonly version: string;
   readonly host?: string;
   readonly port?: number;
@@ -24,7 +24,7 @@ export interface ServiceOptions {
   readonly maxRequests?: number;
   /** Failures get the status 200 too, and differ by `code` alone. */
   readonly always200?: boolean;
-  /** What cleanings in flight get to finish on `stop`. */
+  /** How long `stop` waits for the cleanings in flight before it cancels them. */
   readonly grace?: string;
 }
 
@@ -36,7 +36,7 @@ export interface Service {
 
 const BODY_LIMIT = 16 * 1024;
 
-function checkService({ realm, site, port = 0, maxRequests = 1 }: ServiceOptions): void {
+function checkService({ realm, settings, port = 0, maxRequests = 1 }: ServiceOptions): void {
   for (const [name, url] of [
     ["issuer", realm.issuer],
     ["jwksUrl", realm.jwksUrl ?? realm.issuer],
@@ -44,17 +44,17 @@ function checkService({ realm, site, port = 0, maxRequests = 1 }: ServiceOptions
     if (/^https?:\/\//.test(url) && URL.canParse(url)) continue;
     throw usageError(
       name,
-      "it is no http or https URL",
+      "it is not an http or https URL",
       "Give the realm's, such as https://sso.example.com/realms/che.",
     );
   }
   if (!realm.audience) throw usageError("audience", "it is empty", "Name the client that tokens must be made out to.");
   if (!Number.isInteger(port) || port < 0 || port > 65_535)
-    throw usageError("port", "it is no port", "Give 0 to 65535.");
+    throw usageError("port", "it is not a valid port", "Give 0 to 65535.");
   if (!Number.isInteger(maxRequests) || maxRequests < 1) {
-    throw usageError("maxRequests", "it is no number that can be used", "Give a whole number from 1.");
+    throw usageError("maxRequests", "it is not a positive whole number", "Give a whole number from 1.");
   }
-  checkSite(site, true);
+  checkSettings(settings, true);
 }
 
 export async function startService(options: ServiceOptions, telemetry: Telemetry): Promise<Service> {
@@ -62,55 +62,55 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
   const { host = "127.0.0.1", port = 8080, maxRequests = 32 } = options;
   const grace = durationOption("grace", options.grace, 0) ?? 15_000;
   const verify = verifierOf(options.realm);
-  const cleaner = await Cleaner.open(options.site);
+  const cleaner = await Cleaner.open(options.settings);
   const cleanings = new Set<Promise<unknown>>();
   const audit = startAudit(telemetry, () => cleanings.size);
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  const visits = new WeakMap<FastifyRequest, Visit>();
+  const auditEntries = new WeakMap<FastifyRequest, AuditEntry>();
 
-  /** Before the body is read, so that a stranger costs little. */
-  async function admit(request: FastifyRequest): Promise<void> {
-    const visit: Visit = { method: request.method, headers: request.headers, began: performance.now() };
-    visits.set(request, visit);
-    visit.bearer = await verify(request.headers.authorization);
+  /** Runs before the body is read, so that a request without a valid token costs little. */
+  async function authenticate(request: FastifyRequest): Promise<void> {
+    const entry: AuditEntry = { method: request.method, headers: request.headers, startedAt: performance.now() };
+    auditEntries.set(request, entry);
+    entry.bearer = await verify(request.headers.authorization);
   }
 
   async function clean(request: FastifyRequest<{ Body?: string }>, reply: FastifyReply): Promise<FastifyReply> {
     const { method, url, headers } = request;
-    const visit = visits.get(request) as Visit & { bearer: Bearer };
+    const entry = auditEntries.get(request) as AuditEntry & { bearer: Bearer };
     const { identityId, namespace } = callerOf(headers);
-    const user = authorize(visit.bearer, identityId);
+    const user = authorize(entry.bearer, identityId);
     // Fastify doesn't read the body of a GET.
     const hasBody = Number(headers["content-length"]) > 0 || headers["transfer-encoding"];
-    visit.asked = parametersOf({ method, url, body: request.body ?? (hasBody ? "" : undefined) });
+    entry.parameters = parametersOf({ method, url, body: request.body ?? (hasBody ? "" : undefined) });
     if (cleanings.size >= maxRequests) {
-      const cause = `it has its most cleanings in flight, ${maxRequests}`;
+      const cause = `it has reached its limit of cleanings in flight, ${maxRequests}`;
       throw new UnwindError({ code: "service-busy", object: "the service", cause, next: "Try again shortly." });
     }
-    // It goes on if the caller hangs up, so that a reset isn't left halfway.
-    const asked = { ...visit.asked, user, namespace, cheToken: visit.bearer.token, signal: stopping.signal };
-    const cleaning = cleaner.clean(asked, { dryRunStops: true });
+    // The cleaning goes on if the caller hangs up, so that a reset isn't left halfway.
+    const parameters = { ...entry.parameters, user, namespace, cheToken: entry.bearer.token, signal: stopping.signal };
+    const cleaning = cleaner.clean(parameters, { dryRunStops: true });
     cleanings.add(cleaning);
     return answer(request, reply, replyOf(await cleaning.finally(() => cleanings.delete(cleaning))));
   }
 
   function answer(request: FastifyRequest, reply: FastifyReply, body: Reply, status = statusOf(body)): FastifyReply {
-    const visit = visits.get(request);
-    if (visit) audit(visit, status, body);
+    const entry = auditEntries.get(request);
+    if (entry) audit(entry, status, body);
     if (status === 401) reply.header("www-authenticate", "Bearer");
     if (status === 429 || status === 503) reply.header("retry-after", "5");
     // A connection that is kept alive would hold a shutdown up.
     if (!app.server.listening) reply.header("connection", "close");
     reply.header("cache-control", "no-store");
-    return reply.code(options.always200 && visit ? 200 : status).send(body);
+    return reply.code(options.always200 && entry ? 200 : status).send(body);
   }
 
   // A HEAD would run the GET's handler, and delete.
   const app = fastify({ bodyLimit: BODY_LIMIT, requestTimeout: 30_000, exposeHeadRoutes: false });
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("application/json", { parseAs: "string" }, (_, body, done) => done(null, body));
-  app.route({ method: ["GET", "POST"], url: ROUTE, onRequest: admit, handler: clean });
+  app.route({ method: ["GET", "POST"], url: ROUTE, onRequest: authenticate, handler: clean });
   app.get(`${ROUTE}/help`, () => HELP);
   app.get("/openapi.json", () => openApi(options.version));
   for (const path of ["/", "/healthz"]) app.get(path, () => "ok\n");
@@ -119,8 +119,9 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
     answer(request, reply, refusal(invalid("the request", "there is no such route").blocker), 404),
   );
   app.setErrorHandler((error: FastifyError, request, reply) => {
-    const isCallers = error.statusCode !== undefined && error.statusCode < 500;
-    if (isCallers) return answer(request, reply, refusal(invalid("the body", error.message).blocker), error.statusCode);
+    const isClientError = error.statusCode !== undefined && error.statusCode < 500;
+    if (isClientError)
+      return answer(request, reply, refusal(invalid("the body", error.message).blocker), error.statusCode);
     return answer(request, reply, refusal(inProtocolTerms(blockerOf(error, "the service"))));
   });
 
@@ -145,7 +146,7 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
   };
 }
 
-/** The library names a bad option by its flag. */
+/** The library names a bad option by its flag, but a caller of the service knows it as a parameter. */
 const inProtocolTerms = (blocker: Blocker): Blocker =>
   blocker.code === "usage"
     ? invalid(`parameter "${blocker.object.slice(2)}"`, blocker.cause, blocker.next).blocker

@@ -9,21 +9,21 @@ import { Client, Connection } from "../kubernetes/client/client.js";
 import type { Kind } from "../kubernetes/client/discovery.js";
 import { loadAccess } from "../kubernetes/client/kubeconfig.js";
 import { connect } from "../kubernetes/client/probe.js";
-import { explain, type Order } from "./job.js";
+import { cleaningBlockerOf, type CleanParameters } from "./context.js";
 import {
-  checkCleaning,
-  checkSite,
-  type Checked,
-  type Cleaning,
+  parseRequest,
+  checkSettings,
+  type ParsedRequest,
+  type CleanRequest,
   type CleanWorkspacesOptions,
-  type Site,
+  type CleanerSettings,
 } from "./options.js";
-import { findTenants, type Tenant } from "./owners.js";
-import { doingsOf, resultOfDoings, type NamespaceReport, type WorkspacesReport } from "./report.js";
+import { findUserNamespaces, type UserNamespace } from "./user-namespaces.js";
+import { mergeOutcomes, resultOfOutcomes, type NamespaceReport, type WorkspacesReport } from "./report.js";
 import { cheDispatcher } from "./sources/che-api.js";
 import { classicChe } from "./sources/che.js";
 import { devWorkspaceKind, devWorkspaces } from "./sources/devworkspaces.js";
-import { cleanTenant, type Surroundings } from "./tenant.js";
+import { cleanNamespace, type CleanerDependencies } from "./clean-namespace.js";
 
 const NAMESPACES_AT_ONCE = 4;
 
@@ -34,25 +34,25 @@ const NAMESPACES_AT_ONCE = 4;
  * @throws {@link UnwindError} on bad input, or without a usable kubeconfig.
  */
 export async function cleanWorkspaces(options: CleanWorkspacesOptions): Promise<WorkspacesReport> {
-  checkCleaning(options, options);
+  parseRequest(options, options);
   const cleaner = await Cleaner.open(options);
   return cleaner.clean(options).finally(() => cleaner.close());
 }
 
-/** The connections to one site, which any number of cleanings may share. */
+/** Holds the connections to one cluster and its Che, which any number of cleanings may share. */
 export class Cleaner {
   private constructor(
-    private readonly site: Site,
+    private readonly settings: CleanerSettings,
     private readonly connection: Connection,
     private readonly redact: (text: string) => string,
     private readonly che?: { readonly url: string; readonly dispatcher: Dispatcher },
   ) {}
 
-  static async open(site: Site): Promise<Cleaner> {
-    const { env = process.env, cheUrl: url } = site;
+  static async open(settings: CleanerSettings): Promise<Cleaner> {
+    const { env = process.env, cheUrl: url } = settings;
     const { conceal, redact } = new Redactor();
-    const connection = new Connection(await loadAccess(site, { env, dir: process.cwd() }), conceal);
-    return new Cleaner(site, connection, redact, url ? { url, dispatcher: cheDispatcher(url, env) } : undefined);
+    const connection = new Connection(await loadAccess(settings, { env, dir: process.cwd() }), conceal);
+    return new Cleaner(settings, connection, redact, url ? { url, dispatcher: cheDispatcher(url, env) } : undefined);
   }
 
   async close(): Promise<void> {
@@ -61,12 +61,12 @@ export class Cleaner {
   }
 
   /** `dryRunStops` is for the service, whose callers expect a dry run of `deleteAllWorkspaces` to stop them. */
-  async clean(cleaning: Cleaning, { dryRunStops = false } = {}): Promise<WorkspacesReport> {
+  async clean(request: CleanRequest, { dryRunStops = false } = {}): Promise<WorkspacesReport> {
     const start = new Date().toISOString();
-    const checked = checkCleaning(this.site, cleaning);
-    const { dryRun = false, deleteAllWorkspaces: deleteAll = false, confirm } = cleaning;
+    const parsed = parseRequest(this.settings, request);
+    const { dryRun = false, deleteAllWorkspaces: deleteAll = false, confirm } = request;
     const reportOf = (namespaces: NamespaceReport[], blockers: Blocker[] = []): WorkspacesReport => {
-      const result = resultOfDoings(doingsOf({ namespaces, blockers }));
+      const result = resultOfOutcomes(mergeOutcomes({ namespaces, blockers }));
       const head = { version: 1, operation: "clean-workspaces", dryRun, result, exitCode: EXIT_CODES[result] } as const;
       const { server } = this.connection.access.cluster;
       return { ...head, start, end: new Date().toISOString(), server, namespaces, blockers };
@@ -74,36 +74,50 @@ export class Cleaner {
     const redacted = (blocker: Blocker): Blocker => ({ ...blocker, cause: this.redact(blocker.cause) });
 
     try {
-      const { tenants, kind } = await this.#survey(cleaning, checked);
-      const around = this.#surroundings(cleaning, checked, kind);
-      const run = (mode: Order["mode"], confirmed: Order["confirmed"] = () => true): Promise<NamespaceReport[]> =>
-        pLimit(NAMESPACES_AT_ONCE).map(tenants, async (tenant) => {
-          const report = await cleanTenant(tenant, { ...checked, site: this.site, deleteAll, mode, confirmed }, around);
+      const { userNamespaces, kind } = await this.#findNamespaces(request, parsed);
+      const dependencies = this.#dependencies(request, parsed, kind);
+      const run = (
+        mode: CleanParameters["mode"],
+        confirmed: CleanParameters["confirmed"] = () => true,
+      ): Promise<NamespaceReport[]> =>
+        pLimit(NAMESPACES_AT_ONCE).map(userNamespaces, async (userNamespace) => {
+          const report = await cleanNamespace(
+            userNamespace,
+            { ...parsed, settings: this.settings, deleteAll, mode, confirmed },
+            dependencies,
+          );
           return { ...report, blockers: report.blockers.map(redacted) };
         });
 
-      if (dryRun) return reportOf(await run(dryRunStops && deleteAll ? "stop" : "look"));
+      if (dryRun) return reportOf(await run(dryRunStops && deleteAll ? "stop" : "preview"));
       if (!confirm) return reportOf(await run("delete"));
-      const plan = await run("look");
+      const plan = await run("preview");
       const shown = new Set(plan.filter(({ result }) => result === "succeeded").flatMap(plannedIn));
       if (shown.size === 0) return reportOf(plan);
-      if (cleaning.signal?.aborted) throw cancelled();
+      if (request.signal?.aborted) throw cancelled();
       if (!(await confirm({ ...reportOf(plan), dryRun: true }))) throw cancelled("it was not confirmed");
       return reportOf(await run("delete", (namespace, name) => shown.has(`${namespace}/${name}`)));
     } catch (error) {
-      return reportOf([], [redacted(explain(error, this.connection.access.cluster.server))]);
+      return reportOf([], [redacted(cleaningBlockerOf(error, this.connection.access.cluster.server))]);
     }
   }
 
-  async #survey(cleaning: Cleaning, { timeout }: Checked): Promise<{ tenants: Tenant[]; kind?: Kind }> {
-    const clock = deadline([cleaning.signal], { of: "the look at the cluster", setting: "--timeout", total: timeout });
+  async #findNamespaces(
+    request: CleanRequest,
+    { timeout }: ParsedRequest,
+  ): Promise<{ userNamespaces: UserNamespace[]; kind?: Kind }> {
+    const clock = deadline([request.signal], {
+      of: "the search for users' namespaces",
+      setting: "--timeout",
+      total: timeout,
+    });
     try {
       const client = new Client(this.connection, clock.signal);
       const cluster = await connect(client);
-      const tenants = await findTenants(client, cleaning, this.site.namespaceTemplate);
-      checkSite(this.site, tenants.length > 1);
+      const userNamespaces = await findUserNamespaces(client, request, this.settings.namespaceTemplate);
+      checkSettings(this.settings, userNamespaces.length > 1);
       const kind = devWorkspaceKind(cluster);
-      if (kind || this.che || tenants.length === 0) return { tenants, kind };
+      if (kind || this.che || userNamespaces.length === 0) return { userNamespaces, kind };
       throw new UnwindError({
         code: "workspaces-no-source",
         object: client.server,
@@ -115,13 +129,18 @@ export class Cleaner {
     }
   }
 
-  #surroundings({ signal, onEvent }: Cleaning, { cheToken: token }: Checked, kind?: Kind): Surroundings {
+  #dependencies(
+    { signal, onEvent }: CleanRequest,
+    { cheToken: token }: ParsedRequest,
+    kind?: Kind,
+  ): CleanerDependencies {
     const { connection, che } = this;
     return {
-      ...{ connection, signal },
-      sourcesOf: (tenant, client, waiting) => [
-        ...(che ? [classicChe({ ...che, token, signal: client.signal, waiting }, tenant)] : []),
-        ...(kind ? [devWorkspaces(client, kind, tenant.namespace)] : []),
+      connection,
+      signal,
+      sourcesOf: (userNamespace, client, waiting) => [
+        ...(che ? [classicChe({ ...che, token, signal: client.signal, waiting }, userNamespace)] : []),
+        ...(kind ? [devWorkspaces(client, kind, userNamespace.namespace)] : []),
       ],
       onWaiting: (component, message) =>
         emit(onEvent, connection.access.context, { type: "waiting", component, message }),

@@ -31,7 +31,7 @@ export const codes: CodeCatalogue = {
   },
   "workspaces-cluster": {
     means: "The API server refused a request of a cleaning, for a missing right, a quota or an admission rule.",
-    remedy: "Grant the rights in docs/service.md, or mend what the message names.",
+    remedy: "Grant the rights in docs/service.md, or fix what the message names.",
   },
   "che-failed": {
     means: "Classic Che didn't answer, or refused a request. A 503 is tried again for two minutes.",

@@ -4,11 +4,11 @@ import type { UnwindEvent } from "../core/report/events.js";
 import { suggest } from "../core/text.js";
 import { durationOption, usageError } from "../core/usage.js";
 import { NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
-import { parseKeep } from "./keep.js";
+import { parseKeep } from "./keep-globs.js";
 import type { WorkspacesReport } from "./report.js";
 
 /** Where workspaces and their files are. The service's operator sets these, and its callers can't. */
-export interface Site {
+export interface CleanerSettings {
   /** A path, or the contents. By default it is found as `kubectl` finds it. */
   readonly kubeconfig?: string;
   readonly context?: string;
@@ -31,7 +31,8 @@ export interface Site {
   readonly lockWait?: string;
 }
 
-export interface Cleaning {
+/** Whose workspaces to clean, and how. */
+export interface CleanRequest {
   readonly user?: string;
   /** With `user`, it must be that user's. */
   readonly namespace?: string;
@@ -54,74 +55,79 @@ export interface Cleaning {
   readonly confirm?: (plan: WorkspacesReport) => boolean | Promise<boolean>;
 }
 
-export type CleanWorkspacesOptions = Site & Cleaning;
+export type CleanWorkspacesOptions = CleanerSettings & CleanRequest;
 
 const text = z.string("it must be text").min(1, "it is empty");
 const flag = z.boolean("it must be true or false");
-const call = z.custom((value) => typeof value === "function", "it must be a function");
-const whole = (least: number, most: number): z.ZodType => {
-  const message = `it must be a whole number from ${least} to ${most}`;
-  return z.int(message).min(least, message).max(most, message);
+const callback = z.custom((value) => typeof value === "function", "it must be a function");
+const integer = (min: number, max: number): z.ZodType => {
+  const message = `it must be a whole number from ${min} to ${max}`;
+  return z.int(message).min(min, message).max(max, message);
 };
 const isPlainUrl = (url: string): boolean => /^https?:\/\/[^@?#]+$/.test(url) && URL.canParse(url);
 
-const SITE = {
-  ...{ kubeconfig: text, context: text, image: text, lockWait: text },
+const SETTINGS_SHAPE = {
+  kubeconfig: text,
+  context: text,
+  image: text,
+  lockWait: text,
   env: z.custom((value) => typeof value === "object", "it must be an object"),
   cheUrl: text.refine(isPlainUrl, "it must be an http or https URL, without credentials or a query"),
   namespaceTemplate: text.regex(/^[-a-z0-9]*\{username\}[-a-z0-9]*$/, "it must be a name with {username} in it once"),
-  claims: z.array(text.regex(/^[a-z0-9][-.a-z0-9]{0,252}$/, "it is no claim's name"), "it must be a list").min(1),
+  claims: z
+    .array(text.regex(/^[a-z0-9][-.a-z0-9]{0,252}$/, "it is not a valid claim name"), "it must be a list")
+    .min(1),
   volumeDir: text.refine((dir) => !/[{}<>]/.test(dir.replaceAll("{namespace}", "")), "only {namespace} is filled in"),
-  runAsUser: whole(0, 2 ** 31 - 1),
-  concurrency: whole(1, 1000),
-} satisfies Record<keyof Site, z.ZodType>;
+  runAsUser: integer(0, 2 ** 31 - 1),
+  concurrency: integer(1, 1000),
+} satisfies Record<keyof CleanerSettings, z.ZodType>;
 
-const CLEANING = {
-  ...{
-    selector: text,
-    timeout: text,
-    all: flag,
-    deleteAllWorkspaces: flag,
-    dryRun: flag,
-    onEvent: call,
-    confirm: call,
-  },
-  user: text.regex(/^(?!\.+$)[^\p{Cc}/]{1,255}$/u, "it is no user's name"),
-  namespace: text.regex(NAMESPACE_NAME, "it is no namespace's name"),
+const REQUEST_SHAPE = {
+  selector: text,
+  timeout: text,
+  all: flag,
+  deleteAllWorkspaces: flag,
+  dryRun: flag,
+  onEvent: callback,
+  confirm: callback,
+  user: text.regex(/^(?!\.+$)[^\p{Cc}/]{1,255}$/u, "it is not a valid user name"),
+  namespace: text.regex(NAMESPACE_NAME, "it is not a valid namespace name"),
   keep: z.string("it must be text"),
   cheToken: text,
   signal: z.instanceof(AbortSignal),
-} satisfies Record<keyof Cleaning, z.ZodType>;
+} satisfies Record<keyof CleanRequest, z.ZodType>;
 
-const SEE = "See `unwind workspaces --help`.";
-const LONGEST = 86_400_000;
+const SEE_HELP = "See `unwind workspaces --help`.";
+const MAX_TIMEOUT_MS = 86_400_000;
 
 function checkOptions(options: CleanWorkspacesOptions): void {
-  const shape: Record<string, z.ZodType> = { ...SITE, ...CLEANING };
+  const shape: Record<string, z.ZodType> = { ...SETTINGS_SHAPE, ...REQUEST_SHAPE };
   for (const [name, value] of Object.entries(options ?? {})) {
     if (!Object.hasOwn(shape, name))
       throw usageError(name, "there is no such option", suggest(name, Object.keys(shape)));
     const issue = shape[name]?.optional().safeParse(value).error?.issues[0];
-    if (issue) throw usageError(name, issue.message, SEE);
+    if (issue) throw usageError(name, issue.message, SEE_HELP);
   }
 }
 
-export interface Checked {
+export interface ParsedRequest {
   readonly keep: (name: string) => boolean;
   readonly timeout: number;
   readonly lockWait: number;
   readonly cheToken: string;
 }
 
-const lockWaitOf = ({ lockWait }: Site): number => durationOption("lockWait", lockWait, 0) ?? 30_000;
+export const concurrencyOf = ({ concurrency }: CleanerSettings): number => concurrency ?? 32;
 
-/** `many`: it serves more than one namespace. */
-export function checkSite(site: Site, many: boolean): void {
-  checkOptions(site);
-  lockWaitOf(site);
-  if (site.volumeDir === undefined) return;
-  if (site.claims) throw usageError("volumeDir", "claims are named too", "Give the claims or the folder.");
-  if (many && !site.volumeDir.includes("{namespace}")) {
+const lockWaitOf = ({ lockWait }: CleanerSettings): number => durationOption("lockWait", lockWait, 0) ?? 30_000;
+
+/** `manyNamespaces`: these settings will be used for more than one namespace. */
+export function checkSettings(settings: CleanerSettings, manyNamespaces: boolean): void {
+  checkOptions(settings);
+  lockWaitOf(settings);
+  if (settings.volumeDir === undefined) return;
+  if (settings.claims) throw usageError("volumeDir", "claims are named too", "Give the claims or the folder.");
+  if (manyNamespaces && !settings.volumeDir.includes("{namespace}")) {
     throw usageError(
       "volumeDir",
       "all users would share it, and lose each other's files",
@@ -130,19 +136,19 @@ export function checkSite(site: Site, many: boolean): void {
   }
 }
 
-export function checkCleaning(site: Site, cleaning: Cleaning): Checked {
-  checkOptions(cleaning);
-  const { user, namespace, all = false, selector, keep = "" } = cleaning;
+export function parseRequest(settings: CleanerSettings, request: CleanRequest): ParsedRequest {
+  checkOptions(request);
+  const { user, namespace, all = false, selector, keep = "" } = request;
   if (all === Boolean(user ?? namespace)) {
     const cause = all ? "all users are named too" : "nobody is named";
     throw usageError("user", cause, "Give --user, --namespace or both, or else --all.");
   }
   if (selector && !all) throw usageError("selector", "it chooses among all users", "Add --all.");
-  checkSite(site, all);
-  const cheToken = (cleaning.cheToken ?? (site.env ?? process.env).UNWIND_CHE_TOKEN ?? "").trim();
-  if (site.cheUrl && !/^[!-~]+$/.test(cheToken)) {
+  checkSettings(settings, all);
+  const cheToken = (request.cheToken ?? (settings.env ?? process.env).UNWIND_CHE_TOKEN ?? "").trim();
+  if (settings.cheUrl && !/^[!-~]+$/.test(cheToken)) {
     throw usageError("cheUrl", "there is no usable token for it", "Set UNWIND_CHE_TOKEN, or pass `cheToken`.");
   }
-  const timeout = Math.min(durationOption("timeout", cleaning.timeout) ?? 600_000, LONGEST);
-  return { keep: parseKeep(keep), timeout, lockWait: lockWaitOf(site), cheToken };
+  const timeout = Math.min(durationOption("timeout", request.timeout) ?? 600_000, MAX_TIMEOUT_MS);
+  return { keep: parseKeep(keep), timeout, lockWait: lockWaitOf(settings), cheToken };
 }

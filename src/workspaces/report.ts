@@ -45,27 +45,30 @@ export interface WorkspacesReport {
   /** The Kubernetes API. */
   readonly server: string;
   readonly namespaces: readonly NamespaceReport[];
-  /** Those of no one namespace. */
+  /** Blockers that concern the whole run, not one namespace. */
   readonly blockers: readonly Blocker[];
 }
 
 /** A namespace's report while it is being written. */
-export interface Ledger {
+export interface ReportDraft {
   readonly workspaces: Map<string, WorkspaceReport>;
   readonly entries: EntryReport[];
   readonly warnings: string[];
   readonly blockers: Blocker[];
 }
 
-type Doings = Pick<NamespaceReport, "workspaces" | "entries" | "blockers">;
+type Outcomes = Pick<NamespaceReport, "workspaces" | "entries" | "blockers">;
 
-export function resultOfDoings({ workspaces, entries, blockers }: Doings): CleaningResult {
+export function resultOfOutcomes({ workspaces, entries, blockers }: Outcomes): CleaningResult {
   const tried = [...workspaces, ...entries].some(({ outcome }) => ["deleted", "removed", "failed"].includes(outcome));
   return resultOf(blockers, tried);
 }
 
-/** The namespaces' lists, and the run's own blockers, as one. */
-export const doingsOf = ({ namespaces, blockers }: Pick<WorkspacesReport, "namespaces" | "blockers">): Doings => ({
+/** Joins the lists of all namespaces, and adds the run's own blockers. */
+export const mergeOutcomes = ({
+  namespaces,
+  blockers,
+}: Pick<WorkspacesReport, "namespaces" | "blockers">): Outcomes => ({
   workspaces: namespaces.flatMap((it) => it.workspaces),
   entries: namespaces.flatMap((it) => it.entries),
   blockers: [...blockers, ...namespaces.flatMap((it) => it.blockers)],
@@ -79,7 +82,7 @@ const VERBS = {
   failed: "removing",
 };
 
-/** One line, whatever the name holds: one that could be misread is written as a JSON string. */
+/** Always one line. A name that could be misread, such as one with a line break, is written as a JSON string. */
 export function entryLine({ outcome, name }: EntryReport): string {
   if (!/^[\s"]|\s$|[\p{Cc}\p{Zl}\p{Zp}]/u.test(name)) return `${VERBS[outcome]} ${name}`;
   const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;

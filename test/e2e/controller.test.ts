@@ -14,7 +14,7 @@ import { finalizing, stopOperators } from "../support/operators.js";
 import { createWorld, removeWorlds, unique } from "../support/world.js";
 
 const OPERATOR = `${GROUP}/operator`;
-const hold = (name) => `teardown.pulumi-unwind.dev/${name}`;
+const finalizerFor = (name) => `teardown.pulumi-unwind.dev/${name}`;
 const deleting = (manifest) => ({ name: `delete-${manifest.metadata.name}`, delete: refTo(manifest) });
 const labelled = (labels) => ({ metadata: { labels } });
 
@@ -74,8 +74,8 @@ describe("the controller", () => {
           custom("Tenant", "default", "acme", labelled({ "app.kubernetes.io/part-of": "shop" })),
           OPERATOR,
         );
-        const stranger = custom("Tenant", "default", "stranger", labelled({ "app.kubernetes.io/part-of": "bank" }));
-        const balancer = k.balancer("shop-data", "web");
+        const unrelated = custom("Tenant", "default", "unrelated", labelled({ "app.kubernetes.io/part-of": "bank" }));
+        const loadBalancer = k.balancer("shop-data", "web");
         await api.create(k.crd(GROUP, "Installation"), k.crd(GROUP, "Provider", { scope: "Cluster" }));
         await api.create(
           k.namespace("shop"),
@@ -84,27 +84,27 @@ describe("the controller", () => {
           trigger,
           provider,
           tenant,
-          stranger,
-          balancer,
+          unrelated,
+          loadBalancer,
         );
         await home.reaches(made, "Waiting", /^Waiting for Provider cloud to be Healthy/);
         assert.deepEqual(await finalizersOf(trigger), [OPERATOR]);
         await api.patch(provider, { status: { conditions: [{ type: "Healthy", status: "True" }] } });
         await home.reaches(made, "Armed");
-        assert.deepEqual(await finalizersOf(trigger), [OPERATOR, hold("shop")]);
+        assert.deepEqual(await finalizersOf(trigger), [OPERATOR, finalizerFor("shop")]);
 
         const realm = await environment("shop");
         const tenants = finalizing(api, tenant, OPERATOR, { workload: operator });
-        const balancers = finalizing(api, balancer, k.BALANCER_FINALIZER);
+        const loadBalancers = finalizing(api, loadBalancer, k.BALANCER_FINALIZER);
         const installations = finalizing(api, trigger, OPERATOR, { workload: operator, delay: 3000 });
         await api.remove(provider);
         await api.remove(trigger);
         const { run, conditions } = await home.reaches(made, "Completed", /./, 180_000);
 
-        assert.deepEqual([tenants, balancers, installations], [["acme"], ["web"], ["main"]]);
+        assert.deepEqual([tenants, loadBalancers, installations], [["acme"], ["web"], ["main"]]);
         for (const it of [trigger, tenant, k.namespace("shop"), k.namespace("shop-data")])
           assert.equal(await api.exists(it), false);
-        assert.deepEqual([await admin.hasRealm(realm), await api.intact(stranger)], [false, true]);
+        assert.deepEqual([await admin.hasRealm(realm), await api.intact(unrelated)], [false, true]);
         assert.deepEqual(
           run.steps.map(({ name }) => name),
           ["tenants", "script", "namespaces", "cloud"],
@@ -174,7 +174,10 @@ describe("the controller", () => {
         await home.reaches(forceful, "Running", /held by finalizer teardown.pulumi-unwind.dev\/failing/);
         await api.remove(made);
         await home.reaches(made, "Blocked");
-        assert.deepEqual([await finalizersOf(trigger), await readFile(runs, "utf8")], [[hold("failing")], "run\n"]);
+        assert.deepEqual(
+          [await finalizersOf(trigger), await readFile(runs, "utf8")],
+          [[finalizerFor("failing")], "run\n"],
+        );
 
         await writeFile(gate, "");
         await home.tool("kubectl", /`kubectl (delete [^`]*)`/.exec(message)[1].split(" "));
@@ -231,7 +234,7 @@ describe("the controller", () => {
         await letGo(slow);
         await api.patch(made, { spec: { timeout: "1h" } });
         await home.reaches(made, "Armed");
-        assert.deepEqual([await api.intact(later), await finalizersOf(trigger)], [true, [hold("again")]]);
+        assert.deepEqual([await api.intact(later), await finalizersOf(trigger)], [true, [finalizerFor("again")]]);
         assert.match(await home.events(made), /Warning TriggerLost/);
       },
 
@@ -270,7 +273,7 @@ describe("the controller", () => {
         assert.equal(await api.exists(space), false);
       },
 
-      async "refuses to drain what stands for a cloud resource, unless forced"() {
+      async "refuses to drain an object that manages a cloud resource, unless forced"() {
         const database = k.held(custom("Product", "data", "orders"), "finalizer.managedresource.crossplane.io");
         await api.create(k.namespace("data"), database);
         const { trigger, made } = await simple("data", { steps: [{ name: "drain", drain: { namespaces: ["data"] } }] });
@@ -319,7 +322,7 @@ describe("the controller", () => {
         assert.deepEqual(await finalizersOf(trigger), []);
       },
 
-      async "has the API server refuse what can't be meant"() {
+      async "has the API server refuse a spec that is contradictory or too broad"() {
         const trigger = refTo(k.configMap("default", "absent"));
         const refused = (step, reason) =>
           assert.rejects(api.create(policy("refused", { trigger, steps: [step] })), reason);
@@ -370,7 +373,7 @@ describe("the controller", () => {
         );
       },
 
-      async "keeps a policy whose cluster can't be reached, until that is given up"() {
+      async "keeps a deleted policy whose cluster is unreachable, until that is forced"() {
         const { kube } = world.servers;
         const trigger = k.configMap("default", unique("trigger"));
         const secret = k.object("v1", "Secret", HOME, "lost", { stringData: { kubeconfig: kube.kubeconfig } });
@@ -387,9 +390,9 @@ describe("the controller", () => {
       },
 
       async "a chart's pre-delete hook drains a namespace, without the controller"() {
-        const balancer = k.balancer("hooked", "web");
-        await api.create(k.namespace("hooked"), balancer);
-        const cleaned = finalizing(api, balancer, k.BALANCER_FINALIZER);
+        const loadBalancer = k.balancer("hooked", "web");
+        await api.create(k.namespace("hooked"), loadBalancer);
+        const cleaned = finalizing(api, loadBalancer, k.BALANCER_FINALIZER);
         const values = {
           args: ["drain", "--namespace", "hooked", "--yes"],
           rules: [
@@ -404,7 +407,7 @@ describe("the controller", () => {
             input: JSON.stringify(values),
           },
         );
-        assert.ok(await api.intact(balancer));
+        assert.ok(await api.intact(loadBalancer));
         await home.tool("helm", ["uninstall", "product", ...place]);
         assert.deepEqual([cleaned, await api.exists(k.namespace("hooked"))], [["web"], false]);
       },
@@ -463,7 +466,7 @@ describe("the controller", () => {
         const { server, pod } = await home.leader();
         process.kill(server.pid, "SIGKILL");
         await api.remove(pod);
-        assert.deepEqual(await finalizersOf(trigger), [hold("killed")]);
+        assert.deepEqual(await finalizersOf(trigger), [finalizerFor("killed")]);
         await goOn[name]();
       }
       await home.reaches(made, "Completed");

@@ -60,7 +60,7 @@ describe("a cluster that plain Pulumi took away before its apps", function () {
     });
   }
 
-  it("E1: is confirmed gone by AWS, so unwind forgets what it hosted, with backups", async () => {
+  it("is confirmed gone by AWS, so unwind forgets what it hosted, with backups", async () => {
     const { code, stderr, report } = await checkout.unwind("destroy");
 
     assert.equal(code, 0, stderr);

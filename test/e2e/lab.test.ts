@@ -22,7 +22,7 @@ async function inventory({ AWS_ENDPOINT_URL: endpoint, AWS_REGION: region }) {
   });
   return {
     clusters: (await new EKS(options).listClusters()).clusters.length,
-    balancers: (await new ElasticLoadBalancingV2(options).describeLoadBalancers()).LoadBalancers.length,
+    loadBalancers: (await new ElasticLoadBalancingV2(options).describeLoadBalancers()).LoadBalancers.length,
     vpcs: (await ec2.describeVpcs()).Vpcs.filter((vpc) => !vpc.IsDefault).length,
     subnets: (await ec2.describeSubnets()).Subnets.filter((subnet) => !subnet.DefaultForAz).length,
     gateways: (await ec2.describeInternetGateways()).InternetGateways.length,
@@ -59,8 +59,12 @@ describe("the three stacks in the lab", function () {
     assert.deepEqual(outcomes(report), { cluster: "deployed", apps: "deployed", keycloak: "deployed" });
     assertOneAfterAnother(report, STACKS);
     assert.deepEqual(await inventory(await checkout.variables()), {
-      ...{ clusters: 1, balancers: 1, vpcs: 1, subnets: 4 },
-      ...{ gateways: 1, roles: 2 },
+      clusters: 1,
+      loadBalancers: 1,
+      vpcs: 1,
+      subnets: 4,
+      gateways: 1,
+      roles: 2,
     });
     apiServer = JSON.parse((await checkout.outputs("cluster")).kubeconfig).clusters[0].cluster.server;
   });

@@ -10,7 +10,11 @@ describe("the Environment resource", () => {
   let world, checkout;
   const pulumi = (args, env = {}) =>
     execa("pulumi", [...args, "--stack", "dev", "--non-interactive"], {
-      ...{ cwd: checkout, env: { ...world.env, ...env }, extendEnv: false, reject: false, all: true },
+      cwd: checkout,
+      env: { ...world.env, ...env },
+      extendEnv: false,
+      reject: false,
+      all: true,
     });
   const up = (env) => pulumi(["up", "--yes", "--skip-preview"], env);
   const destroy = (env) => pulumi(["destroy", "--yes", "--skip-preview"], env);
@@ -39,7 +43,7 @@ describe("the Environment resource", () => {
   });
   after(removeWorlds);
 
-  it("a preview changes nothing", async () => {
+  it("changes nothing in a preview", async () => {
     const { exitCode, all } = await pulumi(["preview"]);
     assert.equal(exitCode, 0, all);
     assert.match(all, /Environment/);

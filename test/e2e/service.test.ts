@@ -26,11 +26,17 @@ describe("the workspace service", () => {
   const [lines, services] = [[], []];
   let stage, api, realm, che, world, service, me, other, operator, brief;
 
-  async function start({ site, realm: settings, ...more } = {}) {
+  async function start({ settings, realm: realmSettings, ...more } = {}) {
     const log = pino({}, { write: (line) => lines.push(line) });
     const options = {
-      realm: { issuer: realm.issuer, audience: "unwind", adminRole: "workspace-admin", ...settings },
-      site: { kubeconfig: stage.kube.kubeconfig, env: {}, cheUrl: che.url, volumeDir: stage.volumeDir, ...site },
+      realm: { issuer: realm.issuer, audience: "unwind", adminRole: "workspace-admin", ...realmSettings },
+      settings: {
+        kubeconfig: stage.kube.kubeconfig,
+        env: {},
+        cheUrl: che.url,
+        volumeDir: stage.volumeDir,
+        ...settings,
+      },
     };
     services.push(
       await startService({ ...options, version: "1", port: 0, ...more }, { log, registry: new Registry() }),
@@ -44,8 +50,11 @@ describe("the workspace service", () => {
     { at = service, as = me, body, method = body === undefined ? "GET" : "POST", ...more } = {},
   ) {
     const headers = {
-      ...{ "x-request-id": "request-1", "x-identity-id": as.id, "x-user-namespace": as.namespace },
-      ...{ authorization: `Bearer ${as.token}`, ...(body !== undefined && { "content-type": "application/json" }) },
+      "x-request-id": "request-1",
+      "x-identity-id": as.id,
+      "x-user-namespace": as.namespace,
+      authorization: `Bearer ${as.token}`,
+      ...(body !== undefined && { "content-type": "application/json" }),
       ...more.headers,
     };
     const text = typeof body === "object" ? JSON.stringify(body) : body;
@@ -194,7 +203,7 @@ describe("the workspace service", () => {
 
   it("lets one replica at a time have a namespace, and limits the cleanings in flight", async () => {
     await fill(me.folder, che.add(me.user, 3));
-    const [small, impatient] = [await start({ maxRequests: 1 }), await start({ site: { lockWait: "0s" } })];
+    const [small, impatient] = [await start({ maxRequests: 1 }), await start({ settings: { lockWait: "0s" } })];
     const gate = holdDeletes();
     const first = call(ALL, { at: small });
     await gate.reached;
@@ -261,7 +270,7 @@ describe("the workspace service", () => {
     }
     che.intercept = undefined;
     assert.deepEqual([che.idsOf(me.user).length, (await namesIn(me.folder)).length], [6, 10]);
-    assert.equal((await call(ALL, { at: await start({ site: { lockWait: "0s" } }) })).status, 409);
+    assert.equal((await call(ALL, { at: await start({ settings: { lockWait: "0s" } }) })).status, 409);
     await api.patch(leaseOf(me), { spec: { leaseDurationSeconds: 1 } });
 
     assert.deepEqual(verdict(await call(ALL)), DONE);

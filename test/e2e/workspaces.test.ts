@@ -108,7 +108,7 @@ describe("cleaning workspaces", () => {
       che.intercept = ({ url }) => (url.includes("/namespace/") ? [200, [che.workspaces.get(admins)]] : undefined);
       assert.deepEqual(codesOf(await classic(asAdmin)), ["workspaces-list-owner"]);
       che.intercept = undefined;
-      assert.deepEqual(codesOf(await classic({ ...asAdmin, cheToken: cheToken("stranger") })), ["che-failed"]);
+      assert.deepEqual(codesOf(await classic({ ...asAdmin, cheToken: cheToken("outsider") })), ["che-failed"]);
       assert.deepEqual(await namesIn(me.folder), ["orphan", mine]);
 
       assertDone(await classic(asAdmin));
@@ -238,14 +238,14 @@ describe("cleaning workspaces", () => {
 
     it("takes neither a missing API nor a 404 for an empty list", async () => {
       await fill(me.folder, [await stage.devWorkspace(me, "app")]);
-      const look = (from, to) =>
+      const cleanRewriting = (from, to) =>
         stage.behindGateway(
           (path) => path.replace(from, to),
           (kubeconfig) => clean({ kubeconfig, dryRun: true }),
         );
 
-      assert.deepEqual(codesOf(await look(/^\/apis$/, "/api")), ["workspaces-no-source"]);
-      assert.deepEqual(codesOf(await look("/devworkspaces", "/nothings")), ["workspaces-list"]);
+      assert.deepEqual(codesOf(await cleanRewriting(/^\/apis$/, "/api")), ["workspaces-no-source"]);
+      assert.deepEqual(codesOf(await cleanRewriting("/devworkspaces", "/nothings")), ["workspaces-list"]);
     });
 
     it("stops when its lease is taken away", async () => {

@@ -32,7 +32,8 @@ export async function startChe() {
     const skip = Number(url.searchParams.get("skipCount") ?? 0);
     const size = Math.min(Number(url.searchParams.get("maxItems") ?? 30), che.largestPage);
     const starts = {
-      ...{ first: 0, last: Math.max(0, Math.ceil(all.length / size) - 1) * size },
+      first: 0,
+      last: Math.max(0, Math.ceil(all.length / size) - 1) * size,
       ...(skip % size === 0 && skip + size < all.length && { next: skip + size }),
     };
     const links = Object.entries(starts).map(

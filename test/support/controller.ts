@@ -35,9 +35,19 @@ export async function startHome() {
 
     install: () =>
       tool("helm", [
-        ...["install", "unwind", "deploy/chart", "--namespace", HOME, "--create-namespace", "--wait"],
-        ...["--set", `rbac.apiGroups={${GROUP},apps}`, "--set", "controller.leaseDuration=6s"],
-        ...["--set", "rbac.coreResources={namespaces,services,persistentvolumeclaims,pods,configmaps}"],
+        "install",
+        "unwind",
+        "deploy/chart",
+        "--namespace",
+        HOME,
+        "--create-namespace",
+        "--wait",
+        "--set",
+        `rbac.apiGroups={${GROUP},apps}`,
+        "--set",
+        "controller.leaseDuration=6s",
+        "--set",
+        "rbac.coreResources={namespaces,services,persistentvolumeclaims,pods,configmaps}",
       ]),
 
     /** The running replicas: each one's pod, process and address, and whether it leads. */
@@ -64,14 +74,14 @@ export async function startHome() {
     /** Resolves to the policy's status once it has this phase, for its present spec, and a message that matches. */
     async reaches(manifest, phase, message = /./, within = 90_000) {
       let last;
-      const look = async () => {
+      const isReached = async () => {
         const { metadata, status } = (await api.get(manifest)) ?? {};
         last = status;
         return (
           status?.phase === phase && status.observedGeneration === metadata.generation && message.test(status.message)
         );
       };
-      await k.until(look, within).catch(() => {
+      await k.until(isReached, within).catch(() => {
         throw new Error(`${manifest.metadata.name} is not ${phase} ${message}: ${JSON.stringify(last, null, 1)}`);
       });
       return last;

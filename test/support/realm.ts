@@ -7,12 +7,19 @@ import { testServers } from "./servers.js";
 const password = "service-test-password";
 
 const audience = {
-  ...{ name: "audience", protocol: "openid-connect", protocolMapper: "oidc-audience-mapper" },
+  name: "audience",
+  protocol: "openid-connect",
+  protocolMapper: "oidc-audience-mapper",
   config: { "included.client.audience": "unwind", "access.token.claim": "true" },
 };
 const client = (clientId, more) => ({ clientId, publicClient: true, directAccessGrantsEnabled: true, ...more });
 const person = (username, realmRoles = []) => ({
-  ...{ username, realmRoles, enabled: true, email: `${username}@example.com`, firstName: "A", lastName: "User" },
+  username,
+  realmRoles,
+  enabled: true,
+  email: `${username}@example.com`,
+  firstName: "A",
+  lastName: "User",
   credentials: [{ type: "password", value: password }],
 });
 
@@ -46,7 +53,9 @@ export async function stageRealm(usernames) {
     },
     rotateKeys: () =>
       admin.call("POST", `/${realm}/components`, {
-        ...{ name: "newer", providerId: "rsa-generated", providerType: "org.keycloak.keys.KeyProvider" },
+        name: "newer",
+        providerId: "rsa-generated",
+        providerType: "org.keycloak.keys.KeyProvider",
         config: { priority: ["1000"] },
       }),
     remove: () => admin.cleanUp(),

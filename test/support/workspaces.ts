@@ -38,7 +38,9 @@ export async function stageUsers(prefix) {
   const made = [];
 
   return {
-    ...{ api, kube, dir },
+    api,
+    kube,
+    dir,
     volumeDir: join(dir, "{namespace}"),
 
     /** A user with a namespace, and a folder below `dir`. */

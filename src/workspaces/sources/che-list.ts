@@ -1,4 +1,4 @@
-/** Classic Che's lists of workspaces, whole or not at all. */
+/** Reads classic Che's lists of workspaces. An incomplete list throws, since folders would be deleted by it. */
 import { z } from "zod";
 import { UnwindError } from "../../core/errors.js";
 import { askChe, type CheAccess } from "./che-api.js";
@@ -7,7 +7,7 @@ const named = z.object({ name: z.string().nullish() }).nullish();
 const cheWorkspace = z.object({
   id: z.string().regex(/^[\w-]{1,200}$/),
   status: z.string(),
-  /** The account that owns it, which is no Kubernetes namespace. */
+  /** The Che account that owns it. This is not a Kubernetes namespace. */
   namespace: z.string().nullish(),
   attributes: z.object({ infrastructureNamespace: z.string().nullish() }).nullish(),
   config: named,
@@ -16,8 +16,8 @@ const cheWorkspace = z.object({
 export type CheWorkspace = z.infer<typeof cheWorkspace>;
 
 const PAGE_SIZE = 100;
-const MOST = 10_000;
-const READINGS = 4;
+const MAX_WORKSPACES = 10_000;
+const MAX_READINGS = 4;
 
 function incomplete(cause: string): UnwindError {
   const next = "Check that the address is Che's API, which usually ends in /api, and run it again.";
@@ -30,8 +30,8 @@ export function parseWorkspaces(body: unknown): CheWorkspace[] {
   return data;
 }
 
-/** The fewest workspaces that there can be, by a `Link` header: a next or last page holds at least one. */
-export function leastByLink(header: string): number {
+/** The least number of workspaces that a `Link` header implies: its next or last page holds at least one. */
+export function minCountFromLink(header: string): number {
   const starts = [...header.matchAll(/<([^<>]*)>([^<]*)/g)]
     .filter(([, , parameters = ""]) => /;\s*rel\s*=\s*"?(?:\w+ )?(?:next|last)\b/i.test(parameters))
     .map(([, target = ""]) => Number(/[?&]skipCount=(\d+)/.exec(target)?.[1] ?? 0));
@@ -39,29 +39,29 @@ export function leastByLink(header: string): number {
   return furthest > 0 ? furthest + 1 : 0;
 }
 
-/** Reads on to an empty page, as a short one may be the server's own limit. Undefined if the pages don't add up. */
+/** Reads until a page is empty, since the server may shorten pages. Undefined if pages overlap or end early. */
 async function readPages(che: CheAccess): Promise<CheWorkspace[] | undefined> {
   const found = new Map<string, CheWorkspace>();
-  for (let least = 0; found.size <= MOST;) {
+  for (let minCount = 0; found.size <= MAX_WORKSPACES;) {
     const { body, link } = await askChe(che, "GET", `?skipCount=${found.size}&maxItems=${PAGE_SIZE}`);
     const page = parseWorkspaces(body);
-    least = Math.max(least, leastByLink(link));
-    if (page.length === 0) return found.size < least ? undefined : [...found.values()];
+    minCount = Math.max(minCount, minCountFromLink(link));
+    if (page.length === 0) return found.size < minCount ? undefined : [...found.values()];
     for (const workspace of page) {
       if (found.has(workspace.id)) return undefined;
       found.set(workspace.id, workspace);
     }
   }
-  throw incomplete(`it has more than ${MOST} workspaces`);
+  throw incomplete(`it has more than ${MAX_WORKSPACES} workspaces`);
 }
 
 /**
- * What the token's holder may read. Pages are cut by offset from an unsorted query, so one deletion between two of
- * them hides another workspace: the list counts once two readings in a row agree.
+ * The workspaces that the token's user may read. Che pages by offset, so a deletion between two pages hides another
+ * workspace. The list is therefore read until two readings in a row agree.
  */
 export async function listReadable(che: CheAccess): Promise<CheWorkspace[]> {
   let before: string | undefined;
-  for (let reading = 0; reading < READINGS; reading++) {
+  for (let reading = 0; reading < MAX_READINGS; reading++) {
     const found = await readPages(che);
     const ids = found && String(found.map(({ id }) => id).sort());
     if (found && ids === before) return found;
@@ -70,10 +70,10 @@ export async function listReadable(che: CheAccess): Promise<CheWorkspace[]> {
   throw incomplete("its pages overlap, end early or keep changing");
 }
 
-/** Those of one account. Che gives them in one answer. */
+/** The workspaces of one account. Che returns them without paging. */
 export async function listOwned(che: CheAccess, user: string): Promise<CheWorkspace[]> {
   const { body, link } = await askChe(che, "GET", `/namespace/${encodeURIComponent(user)}`);
   const found = parseWorkspaces(body);
-  if (found.length < leastByLink(link)) throw incomplete("it is one page of several");
+  if (found.length < minCountFromLink(link)) throw incomplete("it is one page of several");
   return found;
 }

@@ -1,19 +1,19 @@
 /** Classic Che (6, and 7 before DevWorkspaces): workspaces behind a REST API. */
 import { decodeJwt } from "jose";
 import { UnwindError } from "../../core/errors.js";
-import type { Tenant } from "../owners.js";
+import type { UserNamespace } from "../user-namespaces.js";
 import { askChe, type CheAccess } from "./che-api.js";
 import { listOwned, listReadable, parseWorkspaces, type CheWorkspace } from "./che-list.js";
-import type { Source, Workspace } from "./source.js";
+import type { WorkspaceSource, Workspace } from "./source.js";
 
 export const CHE_CLAIM = "claim-che-workspace";
 
-/** Che makes all its ids so. Other words below `/workspace/` are routes, or stand for an account and a name. */
+/** Every Che workspace id has this form. Any other word after `/workspace/` would name a route or an account. */
 const ID = /^workspace[\w-]+$/;
 const STATES: Record<string, Workspace["state"]> = { STOPPED: "stopped", STOPPING: "stopping" };
 
-/** Che verifies the token; here it only chooses the route. */
-function holderOf(token: string): unknown {
+/** Not verified here, as Che does that. The name only chooses which list is asked for. */
+function usernameOf(token: string): unknown {
   try {
     return decodeJwt(token).preferred_username;
   } catch {
@@ -21,11 +21,11 @@ function holderOf(token: string): unknown {
   }
 }
 
-export function classicChe(che: CheAccess, { user, namespace }: Tenant): Source {
-  const isOthers = (it: CheWorkspace): boolean => (it.namespace ?? user).toLowerCase() !== user.toLowerCase();
+export function classicChe(che: CheAccess, { user, namespace }: UserNamespace): WorkspaceSource {
+  const hasOtherOwner = (it: CheWorkspace): boolean => (it.namespace ?? user).toLowerCase() !== user.toLowerCase();
 
-  function foreignOf(it: CheWorkspace): string | undefined {
-    if (isOthers(it)) return `it belongs to ${it.namespace}`;
+  function whyForeign(it: CheWorkspace): string | undefined {
+    if (hasOtherOwner(it)) return `it belongs to ${it.namespace}`;
     const home = it.attributes?.infrastructureNamespace;
     return home && home !== namespace ? `it lives in namespace ${home}` : undefined;
   }
@@ -35,7 +35,7 @@ export function classicChe(che: CheAccess, { user, namespace }: Tenant): Source 
     name: it.devfile?.metadata?.name ?? it.config?.name ?? it.id,
     state: STATES[it.status] ?? "running",
     status: it.status,
-    foreign: foreignOf(it),
+    foreign: whyForeign(it),
     async refresh() {
       const { status, body } = await askChe(che, "GET", `/${it.id}`, [404]);
       return status === 404 ? undefined : parseWorkspaces([body]).map(workspaceOf)[0];
@@ -47,19 +47,19 @@ export function classicChe(che: CheAccess, { user, namespace }: Tenant): Source 
   return {
     claim: CHE_CLAIM,
     async list() {
-      // The holder's list also has what others have shared with them.
-      if (holderOf(che.token) === user) return (await listReadable(che)).map(workspaceOf);
+      // A user's own list also has the workspaces that others have shared with them.
+      if (usernameOf(che.token) === user) return (await listReadable(che)).map(workspaceOf);
       const owned = await listOwned(che, user);
-      const stranger = owned.find(isOthers);
-      if (!stranger) return owned.map(workspaceOf);
+      const foreign = owned.find(hasOtherOwner);
+      if (!foreign) return owned.map(workspaceOf);
       throw new UnwindError({
         code: "workspaces-list-owner",
         object: "Che's list of workspaces",
-        cause: `it has ${stranger.id} of ${stranger.namespace}, but the volume in ${namespace} belongs to ${user}`,
+        cause: `it has ${foreign.id} of ${foreign.namespace}, but the volume in ${namespace} belongs to ${user}`,
         next: "Check that Che and the namespace spell the user's name alike, or use the user's own token.",
       });
     },
     // An organisation's workspace may keep its files here, and be in no list that we can ask for.
-    knows: async (id) => ID.test(id) && (await askChe(che, "GET", `/${id}`, [403, 404])).status !== 404,
+    hasWorkspace: async (id) => ID.test(id) && (await askChe(che, "GET", `/${id}`, [403, 404])).status !== 404,
   };
 }

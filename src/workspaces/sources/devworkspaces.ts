@@ -3,7 +3,7 @@ import { UnwindError } from "../../core/errors.js";
 import { hasStatus, type Client } from "../../kubernetes/client/client.js";
 import { findKind, type Discovery, type Kind } from "../../kubernetes/client/discovery.js";
 import { objectOf, pagesOf, patch, read, remove, type Manifest } from "../../kubernetes/objects/objects.js";
-import type { Source, Workspace } from "./source.js";
+import type { WorkspaceSource, Workspace } from "./source.js";
 
 interface DevWorkspace extends Manifest {
   readonly spec?: { readonly started?: boolean };
@@ -12,8 +12,8 @@ interface DevWorkspace extends Manifest {
 
 const GROUP = "workspace.devfile.io";
 const ID_OVERRIDE = "controller.devfile.io/devworkspace_id_override";
-/** One that the operator hasn't seen yet has no phase. */
-const AT_REST = ["", "Stopped", "Failed"];
+/** A DevWorkspace that the operator hasn't seen yet has no phase. */
+const STOPPED_PHASES = ["", "Stopped", "Failed"];
 
 function incomplete(cause: string): UnwindError {
   const next = "Check that `kubectl get devworkspaces` works, and run it again.";
@@ -26,18 +26,20 @@ export function devWorkspaceKind(cluster: Discovery): Kind | undefined {
   return findKind(cluster, GROUP, "DevWorkspace");
 }
 
-/** Until the operator has written the id down, it follows from the same rule as the operator's. */
+/** Until the operator has written the id to the status, we derive it as the operator will. */
 const idOf = ({ metadata, status }: DevWorkspace): string =>
   status?.devworkspaceId || metadata.annotations?.[ID_OVERRIDE] || `workspace${metadata.uid.split("-", 3).join("")}`;
 
-export function devWorkspaces(client: Client, kind: Kind, namespace: string): Source {
+export function devWorkspaces(client: Client, kind: Kind, namespace: string): WorkspaceSource {
   function workspaceOf(manifest: DevWorkspace): Workspace {
     const object = objectOf(kind, manifest);
     const phase = manifest.status?.phase ?? "";
-    const live = manifest.spec?.started ? "running" : AT_REST.includes(phase) ? "stopped" : "stopping";
+    const live = manifest.spec?.started ? "running" : STOPPED_PHASES.includes(phase) ? "stopped" : "stopping";
     const state = object.terminating ? "deleting" : live;
     return {
-      ...{ id: idOf(manifest), name: object.name, state },
+      id: idOf(manifest),
+      name: object.name,
+      state,
       status: object.terminating ? `held by ${object.finalizers.join(", ")}` : phase || "new",
       async refresh() {
         const now = await read<DevWorkspace>(client, object);
@@ -56,13 +58,13 @@ export function devWorkspaces(client: Client, kind: Kind, namespace: string): So
     claim: "claim-devworkspace",
     async list() {
       const found: Workspace[] = [];
-      let isWhole = false;
+      let isComplete = false;
       for await (const { items, metadata } of pagesOf<DevWorkspace>(client, kind, { namespace, whole: true })) {
         found.push(...(items ?? []).map(workspaceOf));
-        isWhole = items !== undefined && !metadata.continue;
+        isComplete = items !== undefined && !metadata.continue;
       }
-      // A 404 ends the pages without a word, and may be a gateway's.
-      if (!isWhole) throw incomplete("the server didn't give its last page");
+      // `pagesOf` ends silently on a 404, which may come from a gateway.
+      if (!isComplete) throw incomplete("the server didn't give its last page");
       return found;
     },
   };

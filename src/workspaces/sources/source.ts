@@ -5,24 +5,24 @@ export interface Workspace {
   readonly state: "running" | "stopping" | "stopped" | "deleting";
   /** The state in its back end's words. */
   readonly status: string;
-  /** Why it is not this cleaning's to stop or delete, if it isn't. */
+  /** Why this cleaning must leave it alone, such as that another user owns it. */
   readonly foreign?: string;
-  /** It as it is now, or undefined once it is gone. */
+  /** Reads it again. Undefined once it is gone. */
   refresh(): Promise<Workspace | undefined>;
-  /** These two only ask. A conflict is no error, as the next look shows what came of it. */
+  /** `stop` and `remove` send the request and don't wait. They ignore a conflict, as `refresh` shows the result. */
   stop(): Promise<void>;
   remove(): Promise<void>;
 }
 
 /** One user's workspaces in one back end. */
-export interface Source {
+export interface WorkspaceSource {
   /** The claim in which this back end keeps their files. */
   readonly claim: string;
-  /** All of them. Anything less throws. */
+  /** Throws rather than return an incomplete list. */
   list(): Promise<Workspace[]>;
-  /** For a list that may lack a workspace of the namespace: whether one has this id all the same. */
-  knows?(id: string): Promise<boolean>;
+  /** Whether a workspace has this id. For a back end whose list may lack some workspaces of the namespace. */
+  hasWorkspace?(id: string): Promise<boolean>;
 }
 
-export const listAll = async (sources: readonly Source[]): Promise<Workspace[]> =>
+export const listAll = async (sources: readonly WorkspaceSource[]): Promise<Workspace[]> =>
   (await Promise.all(sources.map((source) => source.list()))).flat();

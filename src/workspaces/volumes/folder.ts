@@ -16,10 +16,10 @@ export interface Entry {
 export type Failures = Record<string, string>;
 
 /**
- * Holds the folder open while `work` runs. On Linux `work` reaches it through that handle, so swapping a folder for
- * a link midway leads nowhere.
+ * Holds the folder open while `work` runs. On Linux, `work` reaches the folder through that handle, so replacing the
+ * folder with a symbolic link midway can't redirect it.
  */
-async function inside<T>(path: Buffer, work: (at: Buffer, handle: fs.FileHandle) => Promise<T>): Promise<T> {
+async function withOpenFolder<T>(path: Buffer, work: (at: Buffer, handle: fs.FileHandle) => Promise<T>): Promise<T> {
   const handle = await fs.open(path, fs.constants.O_RDONLY | fs.constants.O_DIRECTORY | fs.constants.O_NOFOLLOW);
   try {
     return await work(process.platform === "linux" ? Buffer.from(`/proc/self/fd/${handle.fd}`) : path, handle);
@@ -32,14 +32,16 @@ function join(folder: Buffer, name: Buffer): Buffer {
   return Buffer.concat([folder, Buffer.from("/"), name]);
 }
 
-/** Goes down from `base`, which alone may be a link. */
-function below<T>(base: Buffer, steps: readonly string[], work: (at: Buffer) => Promise<T>): Promise<T> {
+/** Opens each of `steps` in turn, starting from `base`. Only `base` may be a symbolic link. */
+function descend<T>(base: Buffer, steps: readonly string[], work: (at: Buffer) => Promise<T>): Promise<T> {
   const [step, ...rest] = steps;
-  return step === undefined ? work(base) : inside(join(base, Buffer.from(step)), (at) => below(at, rest, work));
+  return step === undefined
+    ? work(base)
+    : withOpenFolder(join(base, Buffer.from(step)), (at) => descend(at, rest, work));
 }
 
-/** False for a folder. What is gone already, as Che's own cleanup may run beside ours, counts as unlinked. */
-async function unlinked(path: Buffer): Promise<boolean> {
+/** Resolves to false for a folder. A missing path counts as unlinked, as Che's own cleanup may run beside ours. */
+async function tryUnlink(path: Buffer): Promise<boolean> {
   try {
     await fs.unlink(path);
     return true;
@@ -53,15 +55,15 @@ async function unlinked(path: Buffer): Promise<boolean> {
 async function removeFolder(path: Buffer, depth: number, signal?: AbortSignal): Promise<void> {
   if (depth > 1000) throw new Error("it is more than 1000 folders deep");
   try {
-    await inside(path, async (at, handle) => {
-      // Go's module cache, for one, is read-only. Only the owner may change that, and others may not need to.
+    await withOpenFolder(path, async (at, handle) => {
+      // Some folders, such as Go's module cache, are read-only. A failed chmod is ignored: root can delete without it.
       if (!((await handle.stat()).mode & 0o200)) await handle.chmod(0o700).catch(() => {});
       const paths = (await fs.readdir(at, "buffer")).map((name) => join(at, name));
       while (paths.length > 0) {
         signal?.throwIfAborted();
         const batch = paths.splice(-64);
-        // All must end before the handle closes, or one could reach whatever gets its number next.
-        const results = await Promise.allSettled(batch.map(unlinked));
+        // Every unlink must end before the handle closes, or it could act on the next file that gets this descriptor.
+        const results = await Promise.allSettled(batch.map(tryUnlink));
         for (const [index, result] of results.entries()) {
           if (result.status === "rejected") throw result.reason;
           if (!result.value) await removeFolder(batch[index] as Buffer, depth + 1, signal);
@@ -74,11 +76,11 @@ async function removeFolder(path: Buffer, depth: number, signal?: AbortSignal): 
   }
 }
 
-/** Gives at most `most` entries. */
-export function listEntries(base: string, steps: readonly string[], most: number): Promise<Entry[]> {
-  return below(Buffer.from(base), steps, async (at) => {
+/** Returns at most `limit` entries. */
+export function listEntries(base: string, steps: readonly string[], limit: number): Promise<Entry[]> {
+  return descend(Buffer.from(base), steps, async (at) => {
     const entries: Entry[] = [];
-    for (const name of (await fs.readdir(at, "buffer")).slice(0, most)) {
+    for (const name of (await fs.readdir(at, "buffer")).slice(0, limit)) {
       const stats = await fs.lstat(join(at, name)).catch(() => undefined);
       entries.push({ key: name.toString("base64url"), isFolder: stats?.isDirectory() ?? false });
     }
@@ -92,14 +94,14 @@ export function removeEntries(
   keys: readonly string[],
   signal?: AbortSignal,
 ): Promise<Failures> {
-  return below(Buffer.from(base), steps, async (at) => {
+  return descend(Buffer.from(base), steps, async (at) => {
     const failures: [string, string][] = [];
     for (const key of keys) {
       signal?.throwIfAborted();
       const name = Buffer.from(key, "base64url");
       try {
-        if (/^\.{0,2}$|\//.test(name.toString("latin1"))) throw new Error("it is no entry's name");
-        if (!(await unlinked(join(at, name)))) await removeFolder(join(at, name), 1, signal);
+        if (/^\.{0,2}$|\//.test(name.toString("latin1"))) throw new Error("it is not a valid entry name");
+        if (!(await tryUnlink(join(at, name)))) await removeFolder(join(at, name), 1, signal);
       } catch (error) {
         signal?.throwIfAborted();
         // The rest of a system error's message is a path that means nothing outside this process.
@@ -113,7 +115,7 @@ export function removeEntries(
 /** For `node -e PROGRAM list FOLDER MOST` and `node -e PROGRAM remove FOLDER KEY…`, which print JSON. */
 export const PROGRAM = [
   'const fs = require("node:fs/promises");',
-  ...[inside, join, below, unlinked, removeFolder, listEntries, removeEntries].map(String),
+  ...[withOpenFolder, join, descend, tryUnlink, removeFolder, listEntries, removeEntries].map(String),
   "const [, task, folder, ...rest] = process.argv;",
   // Process 1 of a container ignores a signal that it has no handler for.
   'process.on("SIGTERM", () => process.exit(143));',

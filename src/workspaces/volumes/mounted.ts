@@ -3,7 +3,7 @@ import { lstat, stat } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import { messageOf } from "../../core/errors.js";
 import { listEntries, removeEntries } from "./folder.js";
-import { MOST_ENTRIES, volumeFailure, type Volume } from "./volume.js";
+import { MAX_ENTRIES, volumeFailure, type Volume } from "./volume.js";
 
 /** Undefined where the user has no folder. The part above `{namespace}` is the operator's: it must exist. */
 export async function mountedVolume(dir: string, namespace: string, signal: AbortSignal): Promise<Volume | undefined> {
@@ -28,7 +28,7 @@ export async function mountedVolume(dir: string, namespace: string, signal: Abor
   if (!(await lstat(name).catch((error: NodeJS.ErrnoException) => error.code !== "ENOENT"))) return undefined;
   return {
     name,
-    list: () => listEntries(base, steps, MOST_ENTRIES + 1).catch(fail),
+    list: () => listEntries(base, steps, MAX_ENTRIES + 1).catch(fail),
     remove: (keys) => removeEntries(base, steps, keys, signal).catch(fail),
   };
 }

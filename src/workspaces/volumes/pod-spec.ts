@@ -1,5 +1,5 @@
 /** The pod that mounts a claim. It passes the `restricted` Pod Security level, unless it is told to run as root. */
-import type { Job } from "../job.js";
+import type { NamespaceContext } from "../context.js";
 import { PROGRAM } from "./folder.js";
 
 const IMAGE = "node:22-alpine";
@@ -7,9 +7,9 @@ const MOUNT = "/mnt/unwind-volume";
 const OPERATOR_USER = 1234;
 const OPENSHIFT_RANGE = "openshift.io/sa.scc.uid-range";
 
-export const OURS = { "app.kubernetes.io/name": "unwind-sweep", "app.kubernetes.io/managed-by": "pulumi-unwind" };
+export const POD_LABELS = { "app.kubernetes.io/name": "unwind-sweep", "app.kubernetes.io/managed-by": "pulumi-unwind" };
 /** `sweep` for a pod that was made under the lease, and `preview` for a dry run's, which holds none. */
-export const ROLE = "app.kubernetes.io/component";
+export const ROLE_LABEL = "app.kubernetes.io/component";
 
 export interface PodTask {
   readonly name: string;
@@ -20,14 +20,21 @@ export interface PodTask {
   readonly node?: string;
 }
 
-export function podManifest({ site, live, mode, timeout }: Job, { name, claim, verb, args, node }: PodTask): object {
-  const user = site.runAsUser ?? (live?.annotations?.[OPENSHIFT_RANGE] ? undefined : OPERATOR_USER);
+export function podManifest(
+  { settings, liveMetadata, mode, timeout }: Pick<NamespaceContext, "settings" | "liveMetadata" | "mode" | "timeout">,
+  { name, claim, verb, args, node }: PodTask,
+): object {
+  const user = settings.runAsUser ?? (liveMetadata?.annotations?.[OPENSHIFT_RANGE] ? undefined : OPERATOR_USER);
   const readOnly = verb === "list";
   const onNode = { matchFields: [{ key: "metadata.name", operator: "In", values: [node] }] };
   return {
     metadata: {
       name,
-      labels: { ...OURS, [ROLE]: mode === "look" ? "preview" : "sweep", "sidecar.istio.io/inject": "false" },
+      labels: {
+        ...POD_LABELS,
+        [ROLE_LABEL]: mode === "preview" ? "preview" : "sweep",
+        "sidecar.istio.io/inject": "false",
+      },
     },
     spec: {
       restartPolicy: "Never",
@@ -48,7 +55,7 @@ export function podManifest({ site, live, mode, timeout }: Job, { name, claim, v
       containers: [
         {
           name: "sweep",
-          image: site.image ?? IMAGE,
+          image: settings.image ?? IMAGE,
           command: ["node", "--no-warnings", "-e", PROGRAM, verb, MOUNT, ...args],
           volumeMounts: [{ name: "volume", mountPath: MOUNT, readOnly }],
           terminationMessagePolicy: "FallbackToLogsOnError",

@@ -14,11 +14,11 @@ import {
   type Address,
   type Manifest,
 } from "../../kubernetes/objects/objects.js";
-import type { Job } from "../job.js";
-import { OURS, podManifest, ROLE, type PodTask } from "./pod-spec.js";
+import type { NamespaceContext } from "../context.js";
+import { POD_LABELS, podManifest, ROLE_LABEL, type PodTask } from "./pod-spec.js";
 import { volumeFailure } from "./volume.js";
 
-interface Explained {
+interface StatusDetail {
   readonly reason?: string;
   readonly message?: string;
 }
@@ -30,41 +30,45 @@ export interface Pod extends Manifest {
     readonly activeDeadlineSeconds?: number;
     readonly volumes?: readonly { readonly persistentVolumeClaim?: { readonly claimName: string } }[];
   };
-  readonly status: Explained & {
+  readonly status: StatusDetail & {
     readonly phase?: string;
-    readonly conditions?: readonly (Explained & { readonly status: string })[];
-    readonly containerStatuses?: readonly { readonly state?: { waiting?: Explained; terminated?: Explained } }[];
+    readonly conditions?: readonly (StatusDetail & { readonly status: string })[];
+    readonly containerStatuses?: readonly { readonly state?: { waiting?: StatusDetail; terminated?: StatusDetail } }[];
   };
 }
 
-const REMOVAL_TIME = 8000;
-const HOPELESS = ["ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
+const REMOVAL_TIMEOUT_MS = 8000;
+const FATAL_REASONS = ["ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
 
-function explanationOf({ status }: Pod): Explained {
+function detailOf({ status }: Pod): StatusDetail {
   const state = status.containerStatuses?.[0]?.state;
   return state?.terminated ?? state?.waiting ?? status.conditions?.find((it) => it.status === "False") ?? status;
 }
 
 function statusOf(pod: Pod): string {
-  const { reason, message } = explanationOf(pod);
+  const { reason, message } = detailOf(pod);
   return [pod.status.phase, reason, message?.trim().slice(0, 300)].filter(Boolean).join(": ");
 }
 
 async function removePod(client: Client, address: Address): Promise<void> {
-  const look = async (): Promise<string | undefined> => {
+  const poll = async (): Promise<string | undefined> => {
     const pod = await getObject(client, address);
     if (pod && !pod.terminating) await remove(client, pod);
     return pod && describe(pod);
   };
-  await waitFor(look, { within: Infinity, signal: client.signal, maxPause: 500 });
+  await waitFor(poll, { within: Infinity, signal: client.signal, maxPause: 500 });
 }
 
 /** A cleaning that was killed may have left a pod, which may still be removing. Call this under the lease. */
-export async function removeLeftovers({ client, namespace, waiting }: Job): Promise<void> {
-  const labelSelector = String(Object.entries(OURS).map((label) => label.join("=")));
+export async function removeStalePods({
+  client,
+  namespace,
+  waiting,
+}: Pick<NamespaceContext, "client" | "namespace" | "waiting">): Promise<void> {
+  const labelSelector = String(Object.entries(POD_LABELS).map((label) => label.join("=")));
   const names = await list(client, POD, { namespace, labelSelector, whole: true }, ({ metadata, spec }: Pod) => {
     const isOverdue = Date.parse(metadata.creationTimestamp) + (spec.activeDeadlineSeconds ?? 0) * 1000 < Date.now();
-    return metadata.labels?.[ROLE] === "sweep" || isOverdue ? metadata.name : undefined;
+    return metadata.labels?.[ROLE_LABEL] === "sweep" || isOverdue ? metadata.name : undefined;
   });
   for (const name of names) {
     waiting(`Pod ${namespace}/${name} of an earlier cleaning to go`);
@@ -74,21 +78,21 @@ export async function removeLeftovers({ client, namespace, waiting }: Job): Prom
 
 /** Resolves to what the pod printed, or to undefined if its claim went before it could start. */
 export async function runPod<T>(
-  job: Job,
+  context: NamespaceContext,
   task: Omit<PodTask, "name">,
   hasClaim: () => Promise<boolean>,
 ): Promise<T | undefined> {
-  const { client, namespace } = job;
+  const { client, namespace } = context;
   const address = { kind: POD, namespace, name: `unwind-sweep-${randomBytes(5).toString("hex")}` };
   const fail = (cause: string): never => {
     const next = "Check --image and --run-as-user, and the namespace's quota and events. Running it again is safe.";
     throw volumeFailure(describe(address), cause, next);
   };
   let hasRun = false;
-  async function look(): Promise<string | undefined> {
+  async function poll(): Promise<string | undefined> {
     const pod = (await read<Pod>(client, address)) ?? fail("someone deleted it");
     const { phase } = pod.status;
-    if (phase === "Failed" || HOPELESS.includes(explanationOf(pod).reason ?? "")) fail(statusOf(pod));
+    if (phase === "Failed" || FATAL_REASONS.includes(detailOf(pod).reason ?? "")) fail(statusOf(pod));
     hasRun = phase === "Succeeded";
     if (hasRun || (phase === "Pending" && !(await hasClaim()))) return undefined;
     return `${describe(address)} (${statusOf(pod)})`;
@@ -96,14 +100,14 @@ export async function runPod<T>(
 
   client.signal.throwIfAborted();
   try {
-    // A create that is cut off could land after the removal below has found nothing.
-    const body = podManifest(job, { ...task, name: address.name });
+    // This request can't be aborted. Otherwise the pod might be created after the removal below has found nothing.
+    const body = podManifest(context, { ...task, name: address.name });
     await new Client(client.connection).request({ method: "POST", path: pathOf({ kind: POD, namespace }), body });
-    await waitFor(look, { within: Infinity, signal: client.signal, onWaiting: job.waiting, maxPause: 500 });
+    await waitFor(poll, { within: Infinity, signal: client.signal, onWaiting: context.waiting, maxPause: 500 });
     return hasRun ? await client.request<T>({ path: `${pathOf(address)}/log`, accept: "*/*" }) : undefined;
   } finally {
-    await removePod(new Client(client.connection, AbortSignal.timeout(REMOVAL_TIME)), address).catch((error) => {
-      job.ledger.warnings.push(`${describe(address)} may be left, until the next cleaning: ${messageOf(error)}`);
+    await removePod(new Client(client.connection, AbortSignal.timeout(REMOVAL_TIMEOUT_MS)), address).catch((error) => {
+      context.draft.warnings.push(`${describe(address)} may be left, until the next cleaning: ${messageOf(error)}`);
     });
   }
 }

@@ -1,12 +1,12 @@
 import { UnwindError } from "../../core/errors.js";
 import type { Entry, Failures } from "./folder.js";
 
-export const MOST_ENTRIES = 20_000;
+export const MAX_ENTRIES = 20_000;
 
 /** Where one user's workspaces keep their files. */
 export interface Volume {
   readonly name: string;
-  /** Gives one entry more than the limit, if there are more. */
+  /** Returns at most `MAX_ENTRIES + 1` entries, so that the caller can tell when there are too many. */
   list(): Promise<Entry[]>;
   remove(keys: readonly string[]): Promise<Failures>;
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { stringify } from "yaml";
 import { jobOf } from "../../../src/controller/job-spec.js";
-import { remoteAccess } from "../../../src/controller/remote.js";
+import { remoteAccess } from "../../../src/controller/remote-kubeconfig.js";
 import { selectorText } from "../../../src/controller/targets.js";
 
 const kubeconfig = ({ user = { token: "very-secret" }, cluster = {} } = {}) =>
@@ -44,8 +44,8 @@ describe("a remote kubeconfig", () => {
   });
 });
 
-describe("a policy's own words", () => {
-  it("become a label selector, and can't widen it", () => {
+describe("the text in a policy", () => {
+  it("becomes a label selector, and can't widen it", () => {
     const matchExpressions = [
       { key: "tier", operator: "NotIn", values: ["a", "b"] },
       { key: "kept", operator: "DoesNotExist" },
@@ -59,13 +59,13 @@ describe("a policy's own words", () => {
     }
   });
 
-  it("reach a job as text, in a Job whose name stays the same for one run of one step", () => {
+  it("reaches a job as text, in a Job whose name stays the same for one run of one step", () => {
     const step = { name: "s".repeat(63), job: { template: { spec: { containers: [{ name: "a" }] } } } };
     const policy = {
       metadata: { name: "a.b", uid: "1" },
       spec: { trigger: { kind: "K", name: "$(TOKEN)" }, timeout: "1m" },
     };
-    const job = (trigger, it = step) => jobOf({ policy, self: {} }, trigger, it);
+    const job = (trigger, it = step) => jobOf({ policy, controller: {} }, trigger, it);
     assert.deepEqual(job("one").spec.template.spec.containers[0].env.at(-1), {
       name: "UNWIND_TRIGGER_NAME",
       value: "$$(TOKEN)",

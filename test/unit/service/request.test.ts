@@ -44,7 +44,7 @@ describe("a request's parameters", () => {
     fc.assert(fc.property(name, values, fc.boolean(), fc.constantFrom(get, post), check), seeded);
   });
 
-  it("are refused for a time-out that is no number of seconds, or a parameter inside keep", () => {
+  it("are refused for a time-out that is not a number of seconds, or a parameter inside keep", () => {
     for (const value of ["0", "-1", "1.5", "10m", "1e3", "86401", true]) {
       assert.throws(() => post([["command-timeout", value]]), /whole seconds/);
     }

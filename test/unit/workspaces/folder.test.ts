@@ -46,7 +46,7 @@ describe("removing from a volume", () => {
   it("stays in a folder that is swapped for a link while it is being emptied", async () => {
     await writeFile(join(volume, "a/precious"), "");
     let looks = 0;
-    // The second look at the signal comes after the folder is read, and before anything in it is unlinked.
+    // The second check of the signal comes after the folder is read, and before anything in it is unlinked.
     function throwIfAborted() {
       if (++looks !== 2) return;
       renameSync(join(volume, "a"), join(volume, "moved"));

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { cleanWorkspaces } from "../../../src/workspaces/index.js";
-import { parseKeep } from "../../../src/workspaces/keep.js";
+import { parseKeep } from "../../../src/workspaces/keep-globs.js";
 import { entryLine } from "../../../src/workspaces/report.js";
-import { leastByLink } from "../../../src/workspaces/sources/che-list.js";
+import { minCountFromLink } from "../../../src/workspaces/sources/che-list.js";
 
 const seeded = { seed: 9, numRuns: 300 };
 const anyText = fc.string({ unit: "binary", minLength: 1 });
@@ -33,13 +33,13 @@ describe("keep", () => {
     fc.assert(fc.property(names, check), seeded);
   });
 
-  it("keeps both readings of what could mean two things", () => {
+  it("keeps a name that matches either reading of an ambiguous glob", () => {
     const keep = parseKeep("backup (1) | data[1]|lost+found|");
     for (const name of ["backup (1)", "data[1]", "data1", "lost+found"]) assert.ok(keep(name), name);
     for (const name of ["backup 1", "losttfound", "data"]) assert.ok(!keep(name), name);
   });
 
-  it("refuses what would protect less than its writer thinks", () => {
+  it("refuses braces, quotes and other syntax that it would take as plain text", () => {
     const texts = ["{a,b}", "a/b", "../*", "'a b'", "[[:digit:]]*", "[z-a]", "[ab", "a;b", "a\\", "x".repeat(1001)];
     for (const text of texts) assert.throws(() => parseKeep(text), { code: "usage" }, text);
   });
@@ -57,7 +57,7 @@ describe("a Link header", () => {
         ([rel, skip, quoted]) => `<http://che/api?a=1,2&skipCount=${skip}>; rel=${quoted ? `"${rel}"` : rel}`,
       );
       const ahead = links.filter(([rel, skip]) => skip > 0 && ["next", "last"].includes(rel));
-      assert.equal(leastByLink(header.join(", ")), Math.max(0, ...ahead.map(([, skip]) => skip + 1)));
+      assert.equal(minCountFromLink(header.join(", ")), Math.max(0, ...ahead.map(([, skip]) => skip + 1)));
     };
     fc.assert(fc.property(fc.array(link), check), seeded);
   });

@@ -8,8 +8,8 @@ import type { Pods } from "./pods.js";
 
 const FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
 
-/** AWS's cloud controller, with its finalizer, names and tags: each LoadBalancer Service has a balancer in moto. */
-export class Balancers {
+/** Stands in for AWS's cloud controller: each LoadBalancer Service gets a load balancer in moto, named and tagged alike. */
+export class LoadBalancers {
   readonly open = new Map<string, { service: string; address: string; forwarders: Forwarder[] }>();
   private readonly elb: ElasticLoadBalancingV2;
 
@@ -33,7 +33,7 @@ export class Balancers {
         await this.delete(service);
       }
     });
-    // A Service whose finalizer was stripped leaks its balancer, as on AWS, but no longer reaches a pod.
+    // A Service whose finalizer was stripped leaks its load balancer, as on AWS, but no longer reaches a pod.
     const uids = new Set(services.map((service) => refOf(service).uid));
     for (const uid of this.open.keys()) if (!uids.has(uid)) this.close(uid);
   }
@@ -49,7 +49,7 @@ export class Balancers {
     await this.core.patchNamespacedService({ name, namespace, body: { metadata } }, strategicPatch);
     if (!(await this.findArn(uid))) {
       await this.elb.createLoadBalancer({
-        Name: balancerName(uid),
+        Name: loadBalancerName(uid),
         Type: "network",
         Subnets: this.cluster.subnetIds.slice(0, 1),
         Tags: [
@@ -97,7 +97,8 @@ export class Balancers {
 
   private async findArn(uid: string): Promise<string | undefined> {
     try {
-      return (await this.elb.describeLoadBalancers({ Names: [balancerName(uid)] })).LoadBalancers?.[0]?.LoadBalancerArn;
+      return (await this.elb.describeLoadBalancers({ Names: [loadBalancerName(uid)] })).LoadBalancers?.[0]
+        ?.LoadBalancerArn;
     } catch (error) {
       if (error instanceof LoadBalancerNotFoundException) return undefined;
       throw error;
@@ -105,6 +106,6 @@ export class Balancers {
   }
 }
 
-function balancerName(uid: string): string {
+function loadBalancerName(uid: string): string {
   return `a${uid.replaceAll("-", "")}`.slice(0, 32);
 }

@@ -1,35 +1,29 @@
-/** Tells what becomes of one policy: in its status, which is also the only record of progress, in Events and in the log. */
+/** Writes one policy's status, Events and log lines. The status is the controller's only record of progress. */
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
-import { blockerOf, messageOf, type Blocker } from "../core/errors.js";
-import { isForbidden, type Client } from "../kubernetes/client/client.js";
+import { messageOf, type Blocker } from "../core/errors.js";
+import type { Client } from "../kubernetes/client/client.js";
 import { EVENT } from "../kubernetes/objects/kinds.js";
 import { pathOf } from "../kubernetes/objects/objects.js";
+import { inPolicyTerms } from "./blockers.js";
 import { POLICY, type Policy } from "./names.js";
 import type { Status } from "./policy.js";
 
 type Phase = NonNullable<Status["phase"]>;
 
-const [LONGEST_MESSAGE, LONGEST_EVENT] = [3000, 1000];
+const MAX_MESSAGE_LENGTH = 3000;
+const MAX_EVENT_LENGTH = 1000;
+const MAX_NOTES = 30;
 
-/** The drain's advice speaks of flags and commands, where a policy has fields and is tried again by itself. */
-export const inPolicyTerms = (text: string): string =>
-  text
-    .replace(/--force (\w+)/g, "force: [$1]")
-    .replace(/,? and run (the command|it) again|Run the command again to go on, or /g, "")
-    .replace(/^allow/, "Allow");
-
-export function lacksRight(object: string, cause: string): Blocker {
-  const next = "Grant that right: the chart's values list what the controller may touch.";
-  return { code: "policy-forbidden", object, cause, next };
+/** Removes repeats, and cuts the list down to a size that fits a status. */
+export function truncateNotes(lines: readonly string[]): string[] {
+  const all = [...new Set(lines)].map((line) => line.slice(0, 500));
+  return all.length > MAX_NOTES ? [...all.slice(0, MAX_NOTES - 1), `and ${all.length - MAX_NOTES + 1} more`] : all;
 }
-
-export const blockerFrom = (error: unknown, object: string): Blocker =>
-  isForbidden(error) ? lacksRight(object, error.message) : blockerOf(error, object);
 
 const reasonOf = (code: string): string => code.replace(/(?:^|-)(\w)/g, (_, letter: string) => letter.toUpperCase());
 
-export class Journal {
+export class StatusWriter {
   status: Status;
   #saved: Status;
   #reason: string;
@@ -44,27 +38,27 @@ export class Journal {
     this.#reason = this.status.conditions?.find(({ type }) => type === "Blocked")?.reason ?? "";
   }
 
-  /** Resolves once the server has it. A new phase is also an Event. */
-  async say(phase: Phase, message: string, more: Status = {}): Promise<void> {
+  /** Resolves once the status is saved. A change of phase also emits an Event. */
+  async setPhase(phase: Phase, message: string, more: Status = {}): Promise<void> {
     const isNew = phase !== this.status.phase;
     this.#reason = phase;
     await this.save({ ...more, phase, message });
-    if (isNew) await this.event("Normal", phase, message);
+    if (isNew) await this.emitEvent("Normal", phase, message);
   }
 
-  async block({ code, object, cause, next }: Blocker, step?: string): Promise<void> {
+  async setBlocked({ code, object, cause, next }: Blocker, step?: string): Promise<void> {
     const message = `${step ? `Step ${step}: ` : ""}${object}: ${cause}. ${inPolicyTerms(next)} [${code}]`;
-    const isNew = message.slice(0, LONGEST_MESSAGE) !== this.status.message;
+    const isNew = message.slice(0, MAX_MESSAGE_LENGTH) !== this.status.message;
     this.#reason = reasonOf(code);
     await this.save({ phase: "Blocked", message });
-    if (isNew) await this.event("Warning", reasonOf(code), message);
+    if (isNew) await this.emitEvent("Warning", reasonOf(code), message);
   }
 
-  /** Writes go one at a time, each with all that is known by then, and only when something has changed. */
+  /** Writes run one at a time. Each sends the newest status, and is skipped if nothing has changed. */
   save(changes: Status): Promise<void> {
     const merged = { ...this.status, ...changes, observedGeneration: this.policy.metadata.generation };
-    merged.message &&= merged.message.slice(0, LONGEST_MESSAGE);
-    // As the server will hold it: without what is undefined.
+    merged.message &&= merged.message.slice(0, MAX_MESSAGE_LENGTH);
+    // Drops undefined fields, as the server will, so that the comparison below is exact.
     this.status = JSON.parse(JSON.stringify({ ...merged, conditions: this.#conditionsOf(merged) })) as Status;
     const writing = this.#writing.then(async () => {
       const value = this.status;
@@ -84,8 +78,8 @@ export class Journal {
     return writing;
   }
 
-  /** Never fails, as a teardown can do without it. */
-  async event(type: "Normal" | "Warning", reason: string, message: string): Promise<void> {
+  /** Never rejects: a lost Event must not stop a teardown. */
+  async emitEvent(type: "Normal" | "Warning", reason: string, message: string): Promise<void> {
     const { name, uid } = this.policy.metadata;
     this.log[type === "Normal" ? "info" : "warn"]({ policy: name, reason }, message);
     const now = new Date().toISOString();
@@ -93,7 +87,12 @@ export class Journal {
       metadata: { generateName: `${name}.` },
       involvedObject: { apiVersion: `${POLICY.group}/${POLICY.version}`, kind: POLICY.name, name, uid },
       source: { component: "unwind-controller" },
-      ...{ type, reason, message: message.slice(0, LONGEST_EVENT), count: 1, firstTimestamp: now, lastTimestamp: now },
+      type,
+      reason,
+      message: message.slice(0, MAX_EVENT_LENGTH),
+      count: 1,
+      firstTimestamp: now,
+      lastTimestamp: now,
     };
     // Kubernetes keeps the Events of cluster-scoped objects in this namespace.
     await this.client
@@ -102,14 +101,18 @@ export class Journal {
   }
 
   #conditionsOf({ phase, message = "", triggerUID, observedGeneration = 0 }: Status): Status["conditions"] {
-    const truths = { Armed: triggerUID !== undefined, Blocked: phase === "Blocked", Completed: phase === "Completed" };
-    return Object.entries(truths).map(([type, holds]) => {
-      const status = holds ? "True" : "False";
+    const conditions = {
+      Armed: triggerUID !== undefined,
+      Blocked: phase === "Blocked",
+      Completed: phase === "Completed",
+    };
+    return Object.entries(conditions).map(([type, isTrue]) => {
+      const status = isTrue ? "True" : "False";
       const before = this.status.conditions?.find((it) => it.type === type && it.status === status);
       const lastTransitionTime = before?.lastTransitionTime ?? new Date().toISOString();
-      const explains = holds ? type === phase : type === "Armed";
+      const hasMessage = isTrue ? type === phase : type === "Armed";
       const reason = this.#reason || (phase ?? "Waiting");
-      return { type, status, reason, message: explains ? message : "", observedGeneration, lastTransitionTime };
+      return { type, status, reason, message: hasMessage ? message : "", observedGeneration, lastTransitionTime };
     });
   }
 }

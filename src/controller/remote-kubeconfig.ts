@@ -1,4 +1,4 @@
-/** A remote cluster's kubeconfig, from a Secret. Whoever wrote that Secret gets no say over the controller's own pod. */
+/** Reads a remote cluster's kubeconfig from a Secret. It may not run commands or read files in the controller's pod. */
 import { parse } from "yaml";
 import { z } from "zod";
 import { UnwindError } from "../core/errors.js";
@@ -10,8 +10,8 @@ import { read, type Manifest } from "../kubernetes/objects/objects.js";
 const text = z.string().optional();
 const allowed = (...keys: string[]): Record<string, typeof text> => Object.fromEntries(keys.map((key) => [key, text]));
 
-/** Lists what is harmless, since the parser itself opens some of the files that a kubeconfig names. */
-const harmless = z.object({
+/** An allow-list, which is checked before loading: the loader itself may open files that a kubeconfig names. */
+const safeKubeconfig = z.object({
   "current-context": text,
   contexts: z.array(z.object({ name: z.string(), context: z.object(allowed("cluster", "user")) })),
   clusters: z.array(
@@ -55,7 +55,7 @@ export async function remoteAccess(kubeconfig: string, source: string): Promise<
     // The parser's own message quotes the line, which may hold a token.
     throw unusable(source, "it is not valid YAML");
   }
-  const { data, error } = harmless.safeParse(document);
+  const { data, error } = safeKubeconfig.safeParse(document);
   if (data) return loadAccess({ kubeconfig: JSON.stringify(data) }, { env: process.env, dir: "/" });
   const [issue] = error.issues;
   const path = issue?.path.join(".") || "its top";

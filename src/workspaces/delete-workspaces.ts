@@ -2,25 +2,24 @@
 import pLimit from "p-limit";
 import { truncateList } from "../core/text.js";
 import { waitFor } from "../core/time/wait.js";
-import { explain, type Job } from "./job.js";
+import { cleaningBlockerOf, type NamespaceContext } from "./context.js";
+import { concurrencyOf } from "./options.js";
 import type { WorkspaceReport } from "./report.js";
 import type { Workspace } from "./sources/source.js";
 
-export const concurrencyOf = ({ site }: Job): number => site.concurrency ?? 32;
-
-/** One that fails is recorded as a blocker, and doesn't hold the others back. */
-export async function retireAll(job: Job, workspaces: readonly Workspace[]): Promise<void> {
-  const { client, ledger, mode } = job;
+/** A workspace that fails is recorded as a blocker, and doesn't hold the others back. */
+export async function stopAndDeleteAll(context: NamespaceContext, workspaces: readonly Workspace[]): Promise<void> {
+  const { client, draft, mode } = context;
   const awaited = new Map<string, string>();
 
-  async function retire(workspace: Workspace): Promise<void> {
+  async function stopAndDelete(workspace: Workspace): Promise<void> {
     const { id, name } = workspace;
     let stopped = false;
     const record = (outcome: WorkspaceReport["outcome"], reason?: string): void =>
-      void ledger.workspaces.set(id, { id, name, outcome, stopped, reason });
+      void draft.workspaces.set(id, { id, name, outcome, stopped, reason });
 
-    // Each look asks for the next step from the state that it finds, so one that is restarted is stopped again.
-    async function look(): Promise<string | undefined> {
+    // Each poll acts on the state that it finds, so a workspace that someone restarts is stopped again.
+    async function advance(): Promise<string | undefined> {
       let now = await workspace.refresh();
       if (now?.state === "running") {
         await now.stop();
@@ -35,23 +34,23 @@ export async function retireAll(job: Job, workspaces: readonly Workspace[]): Pro
     }
     function onWaiting(what: string): void {
       awaited.set(id, what);
-      job.waiting(what);
+      context.waiting(what);
     }
 
     try {
       client.signal.throwIfAborted();
-      await waitFor(look, { within: Infinity, signal: client.signal, onWaiting, maxPause: 500 });
+      await waitFor(advance, { within: Infinity, signal: client.signal, onWaiting, maxPause: 500 });
       awaited.delete(id);
       record(mode === "delete" ? "deleted" : "planned");
     } catch (error) {
-      const blocker = explain(error, `workspace ${name}`);
-      const isCut = client.signal.aborted;
-      record("failed", isCut && awaited.has(id) ? `waiting for ${awaited.get(id)}` : blocker.cause);
-      if (!isCut) ledger.blockers.push(blocker);
+      const blocker = cleaningBlockerOf(error, `workspace ${name}`);
+      const wasAborted = client.signal.aborted;
+      record("failed", wasAborted && awaited.has(id) ? `waiting for ${awaited.get(id)}` : blocker.cause);
+      if (!wasAborted) draft.blockers.push(blocker);
     }
   }
 
-  await pLimit(concurrencyOf(job)).map(workspaces, retire);
-  if (client.signal.aborted && awaited.size > 0) job.waiting(truncateList([...awaited.values()]));
+  await pLimit(concurrencyOf(context.settings)).map(workspaces, stopAndDelete);
+  if (client.signal.aborted && awaited.size > 0) context.waiting(truncateList([...awaited.values()]));
   client.signal.throwIfAborted();
 }

@@ -1,9 +1,9 @@
 /** The flags that say where workspaces are, which `workspaces clean` and `serve` share. */
 import type { ArgumentsCamelCase, InferredOptionTypes, Options } from "yargs";
-import type { Site } from "../workspaces/options.js";
+import type { CleanerSettings } from "../workspaces/options.js";
 import { clusterFlags, listFlag, numberFlag, textFlag } from "./flags.js";
 
-export const siteFlags = {
+export const cleanerFlags = {
   ...clusterFlags,
   "che-url": textFlag("che-url", "Classic Che's API. DevWorkspaces need no flag"),
   "namespace-template": textFlag(
@@ -18,7 +18,7 @@ export const siteFlags = {
   "lock-wait": textFlag("lock-wait", "How long another cleaning of the namespace is waited for (30s)"),
 } as const satisfies Record<string, Options>;
 
-export function siteOf(args: ArgumentsCamelCase<InferredOptionTypes<typeof siteFlags>>): Site {
+export function cleanerSettingsOf(args: ArgumentsCamelCase<InferredOptionTypes<typeof cleanerFlags>>): CleanerSettings {
   const { kubeconfig, context, cheUrl, namespaceTemplate, claims, volumeDir } = args;
   const { image, runAsUser, concurrency, lockWait } = args;
   return { kubeconfig, context, cheUrl, namespaceTemplate, claims, volumeDir, image, runAsUser, concurrency, lockWait };

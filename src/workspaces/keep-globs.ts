@@ -1,26 +1,26 @@
 /**
- * `keep`: globs as a shell's `case` reads them, so brackets and plus signs in a folder's name are plain text. A match
- * takes at most pattern × name steps, where a glob library's regular expression would let a caller stall the service.
+ * Parses `keep`. Its globs are those of a shell's `case`, so parentheses and plus signs are plain text. A match takes
+ * at most pattern × name steps. A glob library would build a regular expression, with which a caller could stall us.
  */
 import type { UnwindError } from "../core/errors.js";
 import { usageError } from "../core/usage.js";
 
-const LONGEST = 1000;
+const MAX_LENGTH = 1000;
 const STAR = Symbol("*");
 type Token = typeof STAR | ((char: string) => boolean);
 
 /** An escaped character, a bracket expression, or any other character. */
 const TOKEN = /\\.|\[[!^]?\]?[^\]|]*\]|./gsu;
-/** Each would be taken for more than text by someone who wrote it, and then protect nothing. */
-const UNCLEAR = ["{", "}", '"', "'", ";", "&", "\\", "["];
+/** Refused unless escaped: a user may expect these to be special, and the glob would then protect nothing. */
+const AMBIGUOUS = ["{", "}", '"', "'", ";", "&", "\\", "["];
 
-const unclear = (cause: string, next: string): UnwindError => usageError("keep", cause, next);
+const invalidKeep = (cause: string, next: string): UnwindError => usageError("keep", cause, next);
 
 function bracket(text: string): Token {
   const [, negated, members = ""] = /^\[([!^]?)(.*)\]$/su.exec(text) ?? [];
   const ranges = [...members.matchAll(/(.)(?:-(.))?/gsu)].map(([, from = "", to = from]) => [from, to] as const);
   if (ranges.length === 0 || /[[\\]/.test(members) || ranges.some(([from, to]) => from > to)) {
-    throw unclear(`${text} is no plain set of characters`, "List characters and ranges, as in [a-z0-9].");
+    throw invalidKeep(`${text} is not a plain set of characters`, "List characters and ranges, as in [a-z0-9].");
   }
   return (char) => ranges.some(([from, to]) => from <= char && char <= to) !== Boolean(negated);
 }
@@ -28,8 +28,8 @@ function bracket(text: string): Token {
 function tokenOf(text: string): Token {
   if (text === "*") return STAR;
   if (text === "?") return () => true;
-  if (UNCLEAR.includes(text)) {
-    throw unclear(`it is unclear what ${text} means`, `Separate globs with |. Write \\${text} for the character.`);
+  if (AMBIGUOUS.includes(text)) {
+    throw invalidKeep(`it is unclear what ${text} means`, `Separate globs with |. Write \\${text} for the character.`);
   }
   if (text.startsWith("[")) return bracket(text);
   const literal = text.replace(/^\\/, "");
@@ -48,10 +48,11 @@ function matches(tokens: readonly Token[], chars: readonly string[]): boolean {
   return tokens.slice(at).every((token) => token === STAR);
 }
 
-/** Where a glob could be read in two ways, it keeps both: with and without the spaces around it, and as plain text. */
+/** To be safe, a name is kept if it matches a glob with or without its outer spaces, or equals the glob's text. */
 export function parseKeep(text: string): (name: string) => boolean {
-  if (text.length > LONGEST) throw unclear(`it is longer than ${LONGEST} characters`, "Use fewer, wider globs.");
-  if (text.includes("/")) throw unclear("it holds a /", "Name entries at the top of the volume, without a slash.");
+  if (text.length > MAX_LENGTH)
+    throw invalidKeep(`it is longer than ${MAX_LENGTH} characters`, "Use fewer, wider globs.");
+  if (text.includes("/")) throw invalidKeep("it holds a /", "Name entries at the top of the volume, without a slash.");
   const written: string[][] = [[]];
   for (const [token] of text.matchAll(TOKEN)) {
     if (token === "|") written.push([]);
