@@ -2,7 +2,7 @@
 import { packagesOf } from "../core/provider/phases.js";
 import type { Provider } from "../core/provider/provider.js";
 import { packageOf, resourcesOf, type State } from "../core/state/state.js";
-import { clustersIn, provider as clusters } from "./clusters.js";
+import { clustersIn, provider as clusters } from "./generic/clusters.js";
 
 const LOADERS: Readonly<Record<string, () => Promise<{ provider: Provider }>>> = {
   aws: () => import("./aws/index.js"),

@@ -11,7 +11,7 @@ export const isCluster = ({ type }: Resource): boolean => type === "aws:eks/clus
 
 export const clusterName = (cluster: Resource): string => textOf(cluster, "name") ?? cluster.id ?? "";
 
-export const servedBy = (state: State): NonNullable<Facts["serves"]> =>
+export const clusterEndpoints = (state: State): NonNullable<Facts["serves"]> =>
   resourcesOf(state)
     .filter(isCluster)
     .flatMap((cluster) => {
@@ -28,11 +28,11 @@ export async function findCluster(session: Session, name: string): Promise<Clust
 }
 
 /** Pulumi deletes a cluster by name, so it would delete a later one of that name. An endpoint is never given twice. */
-export function namesakeOf(recorded: Resource, live: Cluster | undefined): Blocker | undefined {
+export function checkClusterReplaced(recorded: Resource, live: Cluster | undefined): Blocker | undefined {
   const endpoint = textOf(recorded, "endpoint");
   if (!endpoint || !live?.endpoint || normalizeAddress(endpoint) === normalizeAddress(live.endpoint)) return undefined;
-  const apart = Math.abs(Date.parse(textOf(recorded, "createdAt") ?? "") - (live.createdAt?.getTime() ?? NaN));
-  if (apart < 1000) return undefined;
+  const createdApartMs = Math.abs(Date.parse(textOf(recorded, "createdAt") ?? "") - (live.createdAt?.getTime() ?? NaN));
+  if (createdApartMs < 1000) return undefined;
   return {
     code: "aws-cluster-replaced",
     object: labelOf(recorded),

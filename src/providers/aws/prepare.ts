@@ -10,10 +10,10 @@ import { mergeFindings } from "../../core/report/diagnostics.js";
 import { withDependents } from "../../core/state/dependencies.js";
 import { isDeleted, resourcesOf, type Resource } from "../../core/state/state.js";
 import { openSession } from "./access/session.js";
-import { checkStore, emptyStep, managedKeys, storesOf, type Store } from "./data/contents.js";
+import { checkEmpty, emptyStep, managedItemKeys, storesOf, type Store } from "./stores/empty.js";
 import { planLeftovers } from "./leftovers/plan.js";
-import { checkProtection } from "./protection.js";
-import { sitesOf } from "./sites.js";
+import { checkProtection } from "./deletion-protection.js";
+import { regionsOf } from "./regions.js";
 
 /** Checks under way at once, for one stack. */
 const CHECKS = 8;
@@ -24,12 +24,12 @@ export async function prepare(
   context: ProviderContext,
 ): Promise<ProviderPlan> {
   // What a refused or dead endpoint holds is either not destroyed at all, or forgotten.
-  const sites = (await sitesOf(stack, context)).filter(
+  const sites = (await regionsOf(stack, context)).filter(
     ({ endpoint }) => endpoint?.status !== "dead" && endpoint?.status !== "refused",
   );
   const resources = resourcesOf(stack.state);
   const earlier = outlook.otherStacks.flatMap(({ state, goes }) => (goes === "earlier" ? resourcesOf(state) : []));
-  const going = managedKeys([...resources, ...earlier].filter(isDeleted));
+  const going = managedItemKeys([...resources, ...earlier].filter(isDeleted));
   const stores = sites.flatMap(storesOf);
 
   const limit = pLimit(CHECKS);
@@ -41,7 +41,7 @@ export async function prepare(
         return these.map((resource) => limit(checkProtection, resource, session, context.signal));
       }),
     ),
-    limit.map(stores, (store) => checkStore(store, going, context)),
+    limit.map(stores, (store) => checkEmpty(store, going, context)),
   ]);
 
   const after = plans.flatMap((plan) => plan.after);

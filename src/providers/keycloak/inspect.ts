@@ -2,29 +2,29 @@ import type { Blocker } from "../../core/errors.js";
 import { textOf } from "../../core/state/properties.js";
 import type { Endpoint, Facts, ProviderContext, StackView } from "../../core/provider/provider.js";
 import type { Resource } from "../../core/state/state.js";
-import { isRealm, ownedRealms, realmKey, realmOf, sitesOf, type Site } from "./contents.js";
+import { isRealm, ownedRealms, realmKey, realmOf, resourcesByProvider, type ProviderResources } from "./entries.js";
 import { loginsOf } from "./own-login.js";
 import { probeProvider, type Probe } from "./probe.js";
-import { standingOf, type Standing } from "./realms.js";
+import { realmStatus, type RealmStatus } from "./realms.js";
 
 /** A site, with what its Keycloak says of each realm that it has something in. */
-export interface Seen extends Site, Probe {
-  readonly realms: ReadonlyMap<string, Standing>;
+export interface Connection extends ProviderResources, Probe {
+  readonly realms: ReadonlyMap<string, RealmStatus>;
 }
 
 /** `idOf` finds a realm's id in other stacks, for a site that doesn't record it. */
-export function look(
+export function connect(
   stack: StackView,
   context: ProviderContext,
   idOf?: (url: string, realm: string) => string | undefined,
-): Promise<Seen[]> {
-  const sites = sitesOf(stack.state, stack.env).map(async (site): Promise<Seen> => {
+): Promise<Connection[]> {
+  const sites = resourcesByProvider(stack.state, stack.env).map(async (site): Promise<Connection> => {
     const probe = await probeProvider(site.provider, stack, context);
     const names = probe.status === "alive" ? [...new Set(site.resources.flatMap((it) => realmOf(it) ?? []))] : [];
-    const realms = names.map(async (name): Promise<[string, Standing]> => {
+    const realms = names.map(async (name): Promise<[string, RealmStatus]> => {
       const own = site.resources.find((it) => isRealm(it) && it.id === name);
       const id = own ? textOf(own, "internalId") : idOf?.(site.url, name);
-      const ask = (): Promise<Standing> => standingOf(probe.client, name, id, context.signal);
+      const ask = (): Promise<RealmStatus> => realmStatus(probe.client, name, id, context.signal);
       return [name, await context.once(`${realmKey(site.url, name)} ${id} ${probe.client.settings.clientId}`, ask)];
     });
     return { ...site, ...probe, realms: new Map(await Promise.all(realms)) };
@@ -33,9 +33,9 @@ export function look(
 }
 
 export async function inspect(stack: StackView, context: ProviderContext): Promise<Facts> {
-  const sites = await look(stack, context);
+  const sites = await connect(stack, context);
   const uses = sites.map((site) => endpointOf(site, context));
-  const realms = (pick: (site: Site) => readonly Resource[]): string[] => [
+  const realms = (pick: (site: ProviderResources) => readonly Resource[]): string[] => [
     ...new Set(sites.flatMap((site) => pick(site).map((it) => realmKey(site.url, realmOf(it) ?? "")))),
   ];
   return {
@@ -55,9 +55,9 @@ export async function inspect(stack: StackView, context: ProviderContext): Promi
 }
 
 /** A run that was killed just after it deleted its own login can't log in to show that it did. */
-const mayBeLockedOut = (site: Seen): boolean => loginsOf(site, site.client.settings).length > 0;
+const mayBeLockedOut = (site: Connection): boolean => loginsOf(site, site.client.settings).length > 0;
 
-const explained = (site: Seen, blocker: Blocker): Blocker =>
+const explained = (site: Connection, blocker: Blocker): Blocker =>
   mayBeLockedOut(site) && !site.unrecognized
     ? {
         ...blocker,
@@ -65,7 +65,7 @@ const explained = (site: Seen, blocker: Blocker): Blocker =>
       }
     : blocker;
 
-function endpointOf(site: Seen, context: ProviderContext): Endpoint {
+function endpointOf(site: Connection, context: ProviderContext): Endpoint {
   const { url, provider, reason, unrecognized: stranger, realms, client } = site;
   let { status } = site;
   if (context.forced("unreachable") && (stranger || (status === "refused" && mayBeLockedOut(site)))) status = "dead";

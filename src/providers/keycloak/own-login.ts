@@ -7,15 +7,15 @@ import type { ProviderStep, StackView } from "../../core/provider/provider.js";
 import { withDependencies } from "../../core/state/dependencies.js";
 import { isDeleted, labelOf, resourcesOf, type Resource } from "../../core/state/state.js";
 import { path, type KeycloakClient } from "./client.js";
-import { ownedRealms, realmOf, type Site } from "./contents.js";
-import { answered, deleteFailed } from "./realms.js";
+import { ownedRealms, realmOf, type ProviderResources } from "./entries.js";
+import { describeReply, deleteFailed } from "./realms.js";
 import type { Settings } from "./settings.js";
 
 const CLIENT = "keycloak:openid/client:Client";
 const USER = "keycloak:index/user:User";
 
 /** The clients and users of this site that its own provider needs to log in. */
-export function loginsOf(site: Site, { realm, clientId, username, password }: Settings): Resource[] {
+export function loginsOf(site: ProviderResources, { realm, clientId, username, password }: Settings): Resource[] {
   const needed = (it: Resource): boolean =>
     (it.type === CLIENT && textOf(it, "clientId") === clientId) ||
     (it.type === USER && password !== "" && textOf(it, "username") === username.toLowerCase());
@@ -24,7 +24,11 @@ export function loginsOf(site: Site, { realm, clientId, username, password }: Se
   );
 }
 
-export function ownLoginStep(stack: StackView, site: Site, client: KeycloakClient): ProviderStep | undefined {
+export function ownLoginStep(
+  stack: StackView,
+  site: ProviderResources,
+  client: KeycloakClient,
+): ProviderStep | undefined {
   const { realm: name } = client.settings;
   // Once its user is gone a token is void, while a client's tokens outlive it for a moment.
   const logins = loginsOf(site, client.settings).sort((a, b) => Number(a.type === USER) - Number(b.type === USER));
@@ -54,7 +58,7 @@ export function ownLoginStep(stack: StackView, site: Site, client: KeycloakClien
     async run(step) {
       for (const route of routes) {
         const reply = await client.admin("DELETE", `/${route}`, step.signal);
-        if (reply.status !== 204) throw deleteFailed(client, what, answered(reply));
+        if (reply.status !== 204) throw deleteFailed(client, what, describeReply(reply));
       }
       if ((await client.login(step.signal)).status === 200) throw deleteFailed(client, what, "it can still log in");
       const urns = going.map(({ urn }) => urn);

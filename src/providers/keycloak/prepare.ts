@@ -10,28 +10,35 @@ import type {
 import { labelOf, type Resource } from "../../core/state/state.js";
 import { pluralize } from "../../core/text.js";
 import { normalizeAddress } from "../../core/endpoints/address.js";
-import { containerSteps, type Candidate } from "./containers.js";
-import { isRealm, ownedRealms, realmKey, sitesOf, within, type Site } from "./contents.js";
-import { look, type Seen } from "./inspect.js";
+import { planRealmDeletes, type OwnedRealm } from "./delete-realms.js";
+import {
+  isRealm,
+  ownedRealms,
+  realmKey,
+  resourcesByProvider,
+  entriesInRealm,
+  type ProviderResources,
+} from "./entries.js";
+import { connect, type Connection } from "./inspect.js";
 import { ownLoginStep } from "./own-login.js";
-import { deleteFailed, standingOf, type Standing } from "./realms.js";
+import { deleteFailed, realmStatus, type RealmStatus } from "./realms.js";
 
 export async function prepare(
   stack: StackView,
   outlook: DestroyContext,
   context: ProviderContext,
 ): Promise<ProviderPlan> {
-  const others = outlook.otherStacks.map((other) => ({ ...other, sites: sitesOf(other.state, stack.env) }));
+  const others = outlook.otherStacks.map((other) => ({ ...other, sites: resourcesByProvider(other.state, stack.env) }));
   const idOf = (url: string, name: string): string | undefined => {
-    const realm = others.flatMap(({ sites }) => within(sites, url, name)).find(isRealm);
+    const realm = others.flatMap(({ sites }) => entriesInRealm(sites, url, name)).find(isRealm);
     return realm && textOf(realm, "internalId");
   };
-  const sites = (await look(stack, context, idOf)).filter(({ provider }) => !outlook.forgotten.has(provider.urn));
+  const sites = (await connect(stack, context, idOf)).filter(({ provider }) => !outlook.forgotten.has(provider.urn));
 
   const blockers: Blocker[] = [];
   const notChecked: string[] = [];
   const steps: ProviderStep[] = [];
-  const candidates: Candidate[] = [];
+  const candidates: OwnedRealm[] = [];
   const doomed: string[] = [];
   for (const site of sites) {
     for (const [name, standing] of site.realms) {
@@ -45,9 +52,9 @@ export async function prepare(
       const name = realm.id ?? "";
       const is = site.realms.get(name)?.is ?? "unknown";
       if (is === "gone" || is === "namesake") continue;
-      const contents = within(sites, site.url, name);
+      const contents = entriesInRealm(sites, site.url, name);
       const tenants = others.filter(
-        ({ goes, sites }) => goes !== "earlier" && within(sites, site.url, name).some((it) => !isRealm(it)),
+        ({ goes, sites }) => goes !== "earlier" && entriesInRealm(sites, site.url, name).some((it) => !isRealm(it)),
       );
       blockers.push(...deletionProtection(realm), ...tenants.map((tenant) => foreignTenant(site, name, tenant.name)));
       doomed.push(...contents.filter(({ retainOnDelete }) => retainOnDelete).map(({ urn }) => urn));
@@ -58,8 +65,8 @@ export async function prepare(
     }
   }
 
-  const containers = outlook.fullOnly ? {} : await containerSteps(stack, candidates, context);
-  const isOurs = ({ status, realms, client }: Seen): boolean =>
+  const containers = outlook.fullOnly ? {} : await planRealmDeletes(stack, candidates, context);
+  const isOurs = ({ status, realms, client }: Connection): boolean =>
     status === "alive" && realms.get(client.settings.realm)?.is === "live";
   const logins = sites.filter(isOurs).flatMap((site) => ownLoginStep(stack, site, site.client) ?? []);
   return {
@@ -71,7 +78,7 @@ export async function prepare(
   };
 }
 
-function doubtAbout({ url, client }: Seen, name: string, standing: Standing): Blocker | undefined {
+function doubtAbout({ url, client }: Connection, name: string, standing: RealmStatus): Blocker | undefined {
   const object = realmKey(url, name);
   if (standing.is === "renamed") {
     const cause = `it lives on under the name ${standing.name}`;
@@ -95,11 +102,11 @@ function doubtAbout({ url, client }: Seen, name: string, standing: Standing): Bl
 
 /** For a realm that someone has deleted already, or a run that was killed before it could say so in the state. */
 function forgetStep(
-  { resources, url, client, provider }: Seen,
+  { resources, url, client, provider }: Connection,
   name: string,
   otherId: string | undefined,
 ): ProviderStep {
-  const contents = within([{ resources, url, provider }], url, name);
+  const contents = entriesInRealm([{ resources, url, provider }], url, name);
   const realm = contents.find(isRealm);
   const id = realm ? textOf(realm, "internalId") : otherId;
   const drops = contents.map(({ urn }) => urn);
@@ -108,7 +115,7 @@ function forgetStep(
     title: `drop ${pluralize(drops.length, "resource")}: realm ${name} is gone already`,
     drops,
     async run(step) {
-      const { is } = await standingOf(client, name, id, step.signal);
+      const { is } = await realmStatus(client, name, id, step.signal);
       if (is !== "gone" && is !== "namesake") throw deleteFailed(client, `realm ${name}`, "it is no longer shown gone");
       await step.drop(drops, `${url} lists no realm with the id ${id}`, {
         unproven: is === "namesake" || client.settings.ambient,
@@ -130,7 +137,7 @@ function deletionProtection(realm: Resource): Blocker[] {
   ];
 }
 
-const foreignTenant = ({ url }: Site, realm: string, stack: string): Blocker => ({
+const foreignTenant = ({ url }: ProviderResources, realm: string, stack: string): Blocker => ({
   code: "foreign-stack",
   object: stack,
   cause: `it has resources in ${realmKey(url, realm)}, and doesn't go before that realm`,

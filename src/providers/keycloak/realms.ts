@@ -5,19 +5,19 @@ import { waitFor } from "../../core/time/wait.js";
 import { fieldOf, path, type KeycloakClient, type Reply } from "./client.js";
 import { endpointUrl } from "./settings.js";
 
-export type Standing =
+export type RealmStatus =
   | { readonly is: "live" | "gone" }
   | { readonly is: "renamed"; readonly name: string }
   | { readonly is: "namesake"; readonly id: string }
   | { readonly is: "unknown"; readonly why: string };
 
 /** A realm is gone only if Keycloak itself says so of its name, and lists no realm with its id. */
-export async function standingOf(
+export async function realmStatus(
   client: KeycloakClient,
   name: string,
   id: string | undefined,
   signal: AbortSignal,
-): Promise<Standing> {
+): Promise<RealmStatus> {
   const { status, body } = await client.admin("GET", `/${path(name)}`, signal);
   const found = fieldOf(body, "id");
   if (status === 200 && found && (found === id || !id)) return { is: "live" };
@@ -45,7 +45,7 @@ export function deleteFailed(client: KeycloakClient, what: string, cause: string
   });
 }
 
-export const answered = ({ status, body }: Reply): string =>
+export const describeReply = ({ status, body }: Reply): string =>
   `Keycloak answers ${status} ${fieldOf(body, "error") ?? fieldOf(body, "errorMessage") ?? ""}`.trim();
 
 const ATTEMPTS = 4;
@@ -59,26 +59,26 @@ export async function deleteRealm(
 ): Promise<void> {
   const { signal, deleteTimeoutMs: patience } = context;
   const fail = (cause: string): UnwindError => deleteFailed(client, `realm ${name}`, cause);
-  let faults = 0;
-  const look = async (): Promise<string | undefined> => {
-    let standing = await standingOf(client, name, id, signal);
-    if (standing.is === "live") {
+  let failures = 0;
+  const attempt = async (): Promise<string | undefined> => {
+    let status = await realmStatus(client, name, id, signal);
+    if (status.is === "live") {
       const reply = await client.admin("DELETE", `/${path(name)}`, signal);
-      if (reply.status >= 500 || reply.status === 429) throw new Error(answered(reply));
-      if (reply.status >= 300 && reply.status !== 404) throw fail(answered(reply));
-      standing = await standingOf(client, name, id, signal);
+      if (reply.status >= 500 || reply.status === 429) throw new Error(describeReply(reply));
+      if (reply.status >= 300 && reply.status !== 404) throw fail(describeReply(reply));
+      status = await realmStatus(client, name, id, signal);
     }
-    if (standing.is === "unknown") throw new Error(standing.why);
-    if (standing.is === "renamed") throw fail(`it has been renamed to ${standing.name}`);
-    return standing.is === "live" ? `realm ${name} to go` : undefined;
+    if (status.is === "unknown") throw new Error(status.why);
+    if (status.is === "renamed") throw fail(`it has been renamed to ${status.name}`);
+    return status.is === "live" ? `realm ${name} to go` : undefined;
   };
-  const tolerant = (): Promise<string | undefined> =>
-    look().catch((error: Error) => {
+  const attemptOrRetry = (): Promise<string | undefined> =>
+    attempt().catch((error: Error) => {
       signal.throwIfAborted();
       if (error instanceof UnwindError) throw error;
-      if (++faults >= ATTEMPTS) throw fail(error.message);
+      if (++failures >= ATTEMPTS) throw fail(error.message);
       return `realm ${name}: trying again after ${error.message}`;
     });
-  const left = await waitFor(tolerant, { within: patience, signal, onWaiting: (what) => context.waiting(what) });
+  const left = await waitFor(attemptOrRetry, { within: patience, signal, onWaiting: (what) => context.waiting(what) });
   if (left) throw fail("it is still there");
 }

@@ -2,11 +2,12 @@
 import type { Filter } from "@aws-sdk/client-ec2";
 import { isNamed, isPassing, reasonOf } from "../access/faults.js";
 import type { Session } from "../access/session.js";
-import { claimOf, guardsBalancer, tagsOf, type Claim, type Tags } from "./tags.js";
+import { ownershipOf, isLoadBalancerGroup, tagsOf, type Ownership, type Tags } from "./tags.js";
 
-export type Kind = "instance" | "load balancer" | "target group" | "network interface" | "volume" | "security group";
+export type ResourceKind =
+  "instance" | "load balancer" | "target group" | "network interface" | "volume" | "security group";
 
-interface Listed {
+interface ListedResource {
   /** What a Pulumi resource for it would have as its id. */
   readonly id: string;
   readonly tags: Tags;
@@ -14,36 +15,36 @@ interface Listed {
   /** `leaving`: AWS is deleting or detaching it. `attached`: something else uses it. */
   readonly state: "idle" | "attached" | "leaving";
   /** It is a load balancer, or was made for one. */
-  readonly balancing?: boolean;
+  readonly forLoadBalancer?: boolean;
   /** What else deletes it, or would make it anew. */
-  readonly keeper?: string;
+  readonly recreatedBy?: string;
   readonly remove: () => Promise<unknown>;
 }
 
-export interface Made extends Listed {
-  readonly kind: Kind;
-  readonly claim: Claim;
+export interface TaggedResource extends ListedResource {
+  readonly kind: ResourceKind;
+  readonly ownership: Ownership;
 }
 
 export interface Inventory {
   /** In the order in which they can be deleted. */
-  readonly made: readonly Made[];
+  readonly tagged: readonly TaggedResource[];
   /** Lists that failed. Nothing is known of those kinds. */
   readonly notChecked: readonly string[];
   /** A list failed for a cause that may pass, so asking again may help. */
-  readonly faulty: boolean;
+  readonly retryable: boolean;
 }
 
-type Lister = (session: Session, vpc: string | undefined) => AsyncIterable<Listed>;
+type Lister = (session: Session, vpc: string | undefined) => AsyncIterable<ListedResource>;
 
 const PAGES = { pageSize: 400 };
 
-const within = (vpc: string | undefined): { Filters?: Filter[] } =>
+const vpcFilter = (vpc: string | undefined): { Filters?: Filter[] } =>
   vpc ? { Filters: [{ Name: "vpc-id", Values: [vpc] }] } : {};
 
 const instances: Lister = async function* (session, vpc) {
   const ec2 = await session.client("ec2");
-  for await (const { Reservations = [] } of ec2.paginateDescribeInstances(within(vpc), PAGES)) {
+  for await (const { Reservations = [] } of ec2.paginateDescribeInstances(vpcFilter(vpc), PAGES)) {
     for (const { InstanceId: id = "", Tags, VpcId, State } of Reservations.flatMap(({ Instances = [] }) => Instances)) {
       if (State?.Name === "terminated") continue;
       const tags = tagsOf(Tags);
@@ -53,7 +54,7 @@ const instances: Lister = async function* (session, vpc) {
         tags,
         vpc: VpcId,
         state: State?.Name === "shutting-down" ? "leaving" : "idle",
-        keeper: group && `Auto Scaling group ${group}`,
+        recreatedBy: group && `Auto Scaling group ${group}`,
         remove: () => ec2.terminateInstances({ InstanceIds: [id] }),
       };
     }
@@ -62,7 +63,7 @@ const instances: Lister = async function* (session, vpc) {
 
 const interfaces: Lister = async function* (session, vpc) {
   const ec2 = await session.client("ec2");
-  for await (const { NetworkInterfaces = [] } of ec2.paginateDescribeNetworkInterfaces(within(vpc), PAGES)) {
+  for await (const { NetworkInterfaces = [] } of ec2.paginateDescribeNetworkInterfaces(vpcFilter(vpc), PAGES)) {
     for (const { NetworkInterfaceId: id = "", TagSet, VpcId, Status, Attachment } of NetworkInterfaces) {
       if (Status === "in-use" && Attachment?.DeleteOnTermination) continue;
       yield {
@@ -94,23 +95,30 @@ const volumes: Lister = async function* (session) {
 
 const securityGroups: Lister = async function* (session, vpc) {
   const ec2 = await session.client("ec2");
-  for await (const { SecurityGroups = [] } of ec2.paginateDescribeSecurityGroups(within(vpc), PAGES)) {
+  for await (const { SecurityGroups = [] } of ec2.paginateDescribeSecurityGroups(vpcFilter(vpc), PAGES)) {
     for (const { GroupId: id = "", GroupName = "", Tags, VpcId } of SecurityGroups) {
       // It goes with its VPC, and no sooner.
       if (GroupName === "default") continue;
       const tags = tagsOf(Tags);
-      const balancing = guardsBalancer(GroupName, tags);
-      yield { id, tags, vpc: VpcId, state: "idle", balancing, remove: () => ec2.deleteSecurityGroup({ GroupId: id }) };
+      const forLoadBalancer = isLoadBalancerGroup(GroupName, tags);
+      yield {
+        id,
+        tags,
+        vpc: VpcId,
+        state: "idle",
+        balancing: forLoadBalancer,
+        remove: () => ec2.deleteSecurityGroup({ GroupId: id }),
+      };
     }
   }
 };
 
 /** The balancing APIs filter by nothing, and give tags apart, for twenty at a time. */
 async function* withTags(
-  page: readonly Omit<Listed, "tags" | "balancing">[],
+  page: readonly Omit<ListedResource, "tags" | "balancing">[],
   vpc: string | undefined,
   ask: (ids: string[]) => Promise<[string | undefined, Tags][]>,
-): AsyncIterable<Listed> {
+): AsyncIterable<ListedResource> {
   // One that was deleted since it was listed fails the whole call.
   const tagged = (ids: string[]): ReturnType<typeof ask> =>
     ask(ids).catch(async (error: unknown) => {
@@ -119,13 +127,13 @@ async function* withTags(
     });
   const inside = page.filter((item) => !vpc || !item.vpc || item.vpc === vpc);
   for (let start = 0; start < inside.length; start += 20) {
-    const some = inside.slice(start, start + 20);
-    const tags = new Map(await tagged(some.map(({ id }) => id)));
-    yield* some.map((item) => ({ ...item, tags: tags.get(item.id) ?? {}, balancing: true }));
+    const batch = inside.slice(start, start + 20);
+    const tags = new Map(await tagged(batch.map(({ id }) => id)));
+    yield* batch.map((item) => ({ ...item, tags: tags.get(item.id) ?? {}, balancing: true }));
   }
 }
 
-const classicBalancers: Lister = async function* (session, vpc) {
+const classicLoadBalancers: Lister = async function* (session, vpc) {
   const elb = await session.client("elb");
   for await (const { LoadBalancerDescriptions = [] } of elb.paginateDescribeLoadBalancers({}, PAGES)) {
     const page = LoadBalancerDescriptions.map(({ LoadBalancerName: id = "", VPCId }) => ({
@@ -146,7 +154,7 @@ async function tagsByArn(session: Session, ResourceArns: string[]): Promise<[str
   return TagDescriptions.map(({ ResourceArn, Tags }) => [ResourceArn, tagsOf(Tags)]);
 }
 
-const balancers: Lister = async function* (session, vpc) {
+const loadBalancers: Lister = async function* (session, vpc) {
   const elb = await session.client("elbv2");
   for await (const { LoadBalancers = [] } of elb.paginateDescribeLoadBalancers({})) {
     const page = LoadBalancers.map(({ LoadBalancerArn: id = "", VpcId }) => ({
@@ -172,38 +180,38 @@ const targetGroups: Lister = async function* (session, vpc) {
   }
 };
 
-const LISTS: readonly { kind: Kind; what: string; list: Lister }[] = [
+const LISTS: readonly { kind: ResourceKind; what: string; list: Lister }[] = [
   { kind: "instance", what: "instances", list: instances },
-  { kind: "load balancer", what: "load balancers", list: balancers },
-  { kind: "load balancer", what: "classic load balancers", list: classicBalancers },
+  { kind: "load balancer", what: "load balancers", list: loadBalancers },
+  { kind: "load balancer", what: "classic load balancers", list: classicLoadBalancers },
   { kind: "target group", what: "target groups", list: targetGroups },
   { kind: "network interface", what: "network interfaces", list: interfaces },
   { kind: "volume", what: "volumes", list: volumes },
   { kind: "security group", what: "security groups", list: securityGroups },
 ];
 
-export const labelOfMade = ({ kind, id }: Made): string => `${kind} ${id}`;
+export const describeResource = ({ kind, id }: TaggedResource): string => `${kind} ${id}`;
 
 /** Everything with a controller's tag: in the VPC, where one is given, and volumes in the whole region. */
-export async function takeInventory(
+export async function listTaggedResources(
   session: Session,
-  { vpc, kinds, signal }: { vpc: string | undefined; kinds?: readonly Kind[]; signal: AbortSignal },
+  { vpc, kinds, signal }: { vpc: string | undefined; kinds?: readonly ResourceKind[]; signal: AbortSignal },
 ): Promise<Inventory> {
   const notChecked: string[] = [];
-  let faulty = false;
+  let retryable = false;
   const lists = LISTS.filter(({ kind }) => kinds?.includes(kind) ?? true).map(async ({ kind, what, list }) => {
-    const made: Made[] = [];
+    const made: TaggedResource[] = [];
     try {
       for await (const item of list(session, vpc)) {
-        const claim = claimOf(item.tags, kind);
-        if (claim) made.push({ ...item, kind, claim });
+        const ownership = ownershipOf(item.tags, kind);
+        if (ownership) made.push({ ...item, kind, claim: ownership });
       }
     } catch (error) {
       signal.throwIfAborted();
-      faulty ||= isPassing(error);
+      retryable ||= isPassing(error);
       notChecked.push(`Leftover ${what} in ${session.region}: ${reasonOf(error)}`);
     }
     return made;
   });
-  return { made: (await Promise.all(lists)).flat(), notChecked, faulty };
+  return { tagged: (await Promise.all(lists)).flat(), notChecked, faulty: retryable };
 }

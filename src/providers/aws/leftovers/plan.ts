@@ -10,12 +10,12 @@ import { isDeleted, isManaged, labelOf, resourcesOf, type Resource } from "../..
 import { truncateList } from "../../../core/text.js";
 import { checking } from "../access/faults.js";
 import { openSession, type Session } from "../access/session.js";
-import { clusterName, findCluster, isCluster, namesakeOf } from "../eks.js";
-import type { Site } from "../sites.js";
-import { labelOfMade, takeInventory } from "./inventory.js";
-import { balancersStep, networkStep, verifyStep } from "./steps.js";
-import { earlierIn, formerlyIn, isVpc, subjectOf, type Subject } from "./subjects.js";
-import type { Ledger } from "./sweep.js";
+import { clusterName, findCluster, isCluster, checkClusterReplaced } from "../eks.js";
+import type { RegionResources } from "../regions.js";
+import { describeResource, listTaggedResources } from "./inventory.js";
+import { awaitLoadBalancersStep, clearVpcStep, reportLeftoversStep } from "./steps.js";
+import { clustersDeletedEarlier, formerClusters, isVpc, identifyCluster, type ClusterIdentity } from "./clusters.js";
+import type { KnownIds } from "./sweep.js";
 
 export interface LeftoverPlan extends Findings {
   /** While the clusters live. */
@@ -30,88 +30,88 @@ const isNodeGroup = ({ type }: Resource): boolean => type === "aws:autoscaling/g
 const idsOf = (resources: readonly Resource[]): Set<string> => new Set(resources.flatMap(({ id }) => id ?? []));
 
 export async function planLeftovers(
-  { resources, access, account }: Site,
+  { resources, access, account }: RegionResources,
   stack: StackView,
-  outlook: DestroyContext,
+  destroy: DestroyContext,
   context: ProviderContext,
 ): Promise<LeftoverPlan> {
-  const clusters = resources.filter(isCluster);
+  const clusterEntries = resources.filter(isCluster);
   if (!access || !account) {
-    return { before: [], after: [], notChecked: clusters.map((cluster) => `Leftovers of ${labelOf(cluster)}`) };
+    return { before: [], after: [], notChecked: clusterEntries.map((cluster) => `Leftovers of ${labelOf(cluster)}`) };
   }
   const session = openSession(access, context);
   const own = resourcesOf(stack.state);
-  const known = [...own, ...outlook.otherStacks.flatMap(({ state }) => resourcesOf(state))];
+  const known = [...own, ...destroy.otherStacks.flatMap(({ state }) => resourcesOf(state))];
   const inRun = [
     ...own,
-    ...outlook.otherStacks.flatMap(({ state, goes }) => (goes === "never" ? [] : resourcesOf(state))),
+    ...destroy.otherStacks.flatMap(({ state, goes }) => (goes === "never" ? [] : resourcesOf(state))),
   ];
-  const ledger: Ledger = { managed: idsOf(known.filter(isManaged)), going: idsOf(inRun.filter(isDeleted)) };
+  const ids: KnownIds = { managed: idsOf(known.filter(isManaged)), deleted: idsOf(inRun.filter(isDeleted)) };
   const vpcs = idsOf(resources.filter(isVpc));
 
   const findings: Findings[] = [];
   const before: ProviderStep[] = [];
   const after: ProviderStep[] = [];
-  const subjects = clusters.map((cluster) => subjectOf(cluster, known));
-  for (const cluster of clusters) {
-    const watch = { access, ledger, subject: subjectOf(cluster, known) };
-    const ownsVpc = vpcs.has(watch.subject.vpc ?? "");
+  const clusters = clusterEntries.map((cluster) => identifyCluster(cluster, known));
+  for (const cluster of clusterEntries) {
+    const target = { access, ids, cluster: identifyCluster(cluster, known) };
+    const ownsVpc = vpcs.has(target.cluster.vpc ?? "");
     findings.push(await checkIdentity(cluster, session, context));
-    before.push(balancersStep(watch, cluster.urn));
+    before.push(awaitLoadBalancersStep(target, cluster.urn));
     if (ownsVpc || context.forced("leftovers")) {
-      const first = [...clusters, ...resources.filter(isNodeGroup)].map(({ urn }) => urn);
-      after.push(networkStep(watch, first, ownsVpc));
+      const destroyFirst = [...clusterEntries, ...resources.filter(isNodeGroup)].map(({ urn }) => urn);
+      after.push(clearVpcStep(target, destroyFirst, ownsVpc));
     }
-    after.push(verifyStep(watch));
+    after.push(reportLeftoversStep(target));
   }
 
   for (const vpc of vpcs) {
-    const earlier = earlierIn(vpc, outlook, known);
-    const former: Findings & { subjects?: Subject[] } = await checking(
+    const earlier = clustersDeletedEarlier(vpc, destroy, known);
+    const former: Findings & { clusters?: ClusterIdentity[] } = await checking(
       `What clusters left in ${vpc}`,
       context.signal,
       async () => ({
         notChecked: [],
-        subjects: await goneOf(await formerlyIn(vpc, stack.state, session, account), session),
+        clusters: await deletedClusters(await formerClusters(vpc, stack.state, session, account), session),
       }),
     );
-    for (const subject of [...earlier, ...(former.subjects ?? [])]) {
-      if (subjects.some(({ name }) => name === subject.name)) continue;
-      subjects.push(subject);
-      const watch = { access, ledger, subject };
+    for (const cluster of [...earlier, ...(former.clusters ?? [])]) {
+      if (clusters.some(({ name }) => name === cluster.name)) continue;
+      clusters.push(cluster);
+      const target = { access, ids, cluster };
       // The stack of a cluster that goes in this run does its own verifying.
-      after.push(networkStep(watch, [], true), ...(earlier.includes(subject) ? [] : [verifyStep(watch)]));
+      after.push(clearVpcStep(target, [], true), ...(earlier.includes(cluster) ? [] : [reportLeftoversStep(target)]));
     }
-    findings.push(former, await checkStrangers(vpc, subjects, ledger, session, context));
+    findings.push(former, await checkUnownedResources(vpc, clusters, ids, session, context));
   }
   return { ...mergeFindings(findings), before, after };
 }
 
-async function goneOf(subjects: readonly Subject[], session: Session): Promise<Subject[]> {
-  const live = await Promise.all(subjects.map(({ name }) => findCluster(session, name)));
-  return subjects.filter((_, index) => !live[index]);
+async function deletedClusters(clusters: readonly ClusterIdentity[], session: Session): Promise<ClusterIdentity[]> {
+  const live = await Promise.all(clusters.map(({ name }) => findCluster(session, name)));
+  return clusters.filter((_, index) => !live[index]);
 }
 
 function checkIdentity(cluster: Resource, session: Session, { signal }: ProviderContext): Promise<Findings> {
   return checking(`Whether ${labelOf(cluster)} is the cluster that the state records`, signal, async () => {
-    const blocker = namesakeOf(cluster, await findCluster(session, clusterName(cluster)));
+    const blocker = checkClusterReplaced(cluster, await findCluster(session, clusterName(cluster)));
     return { blockers: blocker ? [blocker] : [] };
   });
 }
 
 /** What is in a VPC that goes and isn't provably ours. It is never deleted, and its owner may yet remove it in time. */
-async function checkStrangers(
+async function checkUnownedResources(
   vpc: string,
-  subjects: readonly Subject[],
-  { managed }: Ledger,
+  clusters: readonly ClusterIdentity[],
+  { managed }: KnownIds,
   session: Session,
   { signal }: ProviderContext,
 ): Promise<Findings> {
   const kinds = ["instance", "load balancer", "network interface", "security group"] as const;
-  const { made, notChecked } = await takeInventory(session, { vpc, kinds, signal });
-  const strangers = made
-    .filter(({ id, claim }) => !managed.has(id) && !subjects.some(({ name }) => name === claim.owner))
-    .map((item) => `${labelOfMade(item)} (${item.claim.clusters.join(" and ") || "cluster unknown"})`);
-  const warning = `AWS won't delete ${vpc} while it holds ${truncateList(strangers, 10)}. No cluster of this run provably owns them, so --force leftovers leaves them too.`;
-  return { notChecked, warnings: strangers.length > 0 ? [warning] : [] };
+  const { tagged: made, notChecked } = await listTaggedResources(session, { vpc, kinds, signal });
+  const unowned = made
+    .filter(({ id, ownership: claim }) => !managed.has(id) && !clusters.some(({ name }) => name === claim.owner))
+    .map((item) => `${describeResource(item)} (${item.ownership.clusters.join(" and ") || "cluster unknown"})`);
+  const warning = `AWS won't delete ${vpc} while it holds ${truncateList(unowned, 10)}. No cluster of this run provably owns them, so --force leftovers leaves them too.`;
+  return { notChecked, warnings: unowned.length > 0 ? [warning] : [] };
 }

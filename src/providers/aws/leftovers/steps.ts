@@ -6,65 +6,65 @@ import { waitFor } from "../../../core/time/wait.js";
 import { checking, reasonOf } from "../access/faults.js";
 import { openSession, type Access } from "../access/session.js";
 import { findCluster } from "../eks.js";
-import { labelOfMade, takeInventory } from "./inventory.js";
-import { sortOut } from "./sort.js";
-import { noteOnVpc, type Subject } from "./subjects.js";
-import { sweep, type Ledger, type Swept } from "./sweep.js";
+import { describeResource, listTaggedResources } from "./inventory.js";
+import { classifyLeftovers } from "./classify.js";
+import { tagVpcWithCluster, type ClusterIdentity } from "./clusters.js";
+import { sweep, type KnownIds, type SweepResult } from "./sweep.js";
 
-export interface Watch {
+export interface SweepTarget {
   readonly access: Access;
-  readonly subject: Subject;
-  readonly ledger: Ledger;
+  readonly cluster: ClusterIdentity;
+  readonly ids: KnownIds;
 }
 
-const BALANCING = ["load balancer", "target group", "security group"] as const;
+const LOAD_BALANCER_KINDS = ["load balancer", "target group", "security group"] as const;
 
 /** `cluster` is its URN. */
-export function balancersStep({ access, subject, ledger }: Watch, cluster: string): ProviderStep {
+export function awaitLoadBalancersStep({ access, cluster, ids }: SweepTarget, clusterUrn: string): ProviderStep {
   return {
     kind: "wait",
-    title: `wait until AWS shows the load balancers of cluster ${subject.name} gone`,
-    runsBefore: [cluster],
+    title: `wait until AWS shows the load balancers of cluster ${cluster.name} gone`,
+    runsBefore: [clusterUrn],
     async run(context) {
       const { signal } = context;
       const session = openSession(access, context);
       let left: string[] = [];
       let notChecked: readonly string[] = [];
       const started = performance.now();
-      async function look(): Promise<string | undefined> {
-        const inventory = await takeInventory(session, { vpc: subject.vpc, kinds: BALANCING, signal });
-        const { ours } = sortOut(inventory.made, subject, ledger.managed, context.volumes);
-        left = ours.filter(({ balancing }) => balancing).map(labelOfMade);
+      async function poll(): Promise<string | undefined> {
+        const inventory = await listTaggedResources(session, { vpc: cluster.vpc, kinds: LOAD_BALANCER_KINDS, signal });
+        const { deletable: ours } = classifyLeftovers(inventory.tagged, cluster, ids.managed, context.volumes);
+        left = ours.filter(({ forLoadBalancer: balancing }) => balancing).map(describeResource);
         notChecked = inventory.notChecked;
         if (left.length > 0) return `${truncateList(left)} to go`;
-        const again = inventory.faulty && performance.now() - started < context.finalizerGraceMs;
+        const again = inventory.retryable && performance.now() - started < context.finalizerGraceMs;
         return again ? "AWS to list the load balancers" : undefined;
       }
 
       // Patience is for controllers at work. A cluster that is gone has none, and under force they aren't needed.
-      const gone = await findCluster(session, subject.name).then(
+      const gone = await findCluster(session, cluster.name).then(
         (live) => !live,
         () => false,
       );
       const forced = context.forced("leftovers");
       const within =
         gone || forced ? Math.min(context.finalizerGraceMs, context.deleteTimeoutMs) : context.deleteTimeoutMs;
-      await waitFor(look, { within, signal, onWaiting: (what) => context.waiting(what), maxPause: 5000 });
+      await waitFor(poll, { within, signal, onWaiting: (what) => context.waiting(what), maxPause: 5000 });
       context.report({ notChecked });
       if (left.length > 0 && !forced) {
         throw new UnwindError({
           code: "aws-balancers-remain",
-          object: `cluster ${subject.name}`,
+          object: `cluster ${cluster.name}`,
           cause: `AWS still shows ${truncateList(left, 10)}`,
           next: "Delete the Services and Ingresses behind them while their controller runs, and run the command again; or pass --force leftovers.",
           force: "leftovers",
         });
       }
 
-      if (!subject.vpc || !ledger.going.has(subject.vpc)) return;
-      await noteOnVpc(session, subject).catch((error: unknown) => {
+      if (!cluster.vpc || !ids.deleted.has(cluster.vpc)) return;
+      await tagVpcWithCluster(session, cluster).catch((error: unknown) => {
         signal.throwIfAborted();
-        const warning = `A second run may not know that cluster ${subject.name} ran in ${subject.vpc}, which couldn't be tagged`;
+        const warning = `A second run may not know that cluster ${cluster.name} ran in ${cluster.vpc}, which couldn't be tagged`;
         context.report({ warnings: [`${warning}: ${reasonOf(error)}`] });
       });
     },
@@ -72,15 +72,18 @@ export function balancersStep({ access, subject, ledger }: Watch, cluster: strin
 }
 
 /** Sweeps where EKS shows the cluster gone, and reports all but the leaks, which a later step may yet delete. */
-async function sweepIfGone({ access, subject, ledger }: Watch, context: StepContext): Promise<Swept | undefined> {
+async function sweepIfGone(
+  { access, cluster, ids }: SweepTarget,
+  context: StepContext,
+): Promise<SweepResult | undefined> {
   const session = openSession(access, context);
-  let swept: Swept | undefined;
+  let swept: SweepResult | undefined;
   const findings = await checking(
-    `Leftovers of cluster ${subject.name}`,
+    `Leftovers of cluster ${cluster.name}`,
     context.signal,
     async (): Promise<Findings> => {
-      if (await findCluster(session, subject.name)) return {};
-      swept = await sweep(session, subject, ledger, context);
+      if (await findCluster(session, cluster.name)) return {};
+      swept = await sweep(session, cluster, ids, context);
       return { retained: swept.retained, notChecked: swept.notChecked };
     },
   );
@@ -88,10 +91,13 @@ async function sweepIfGone({ access, subject, ledger }: Watch, context: StepCont
   return swept;
 }
 
-function leaksOf({ ours, named, refusals }: Swept, { name }: Subject): RemainingResource[] {
+function leaksOf(
+  { deletable: ours, undeletable: named, refusals }: SweepResult,
+  { name }: ClusterIdentity,
+): RemainingResource[] {
   const leaks = ours.map((item) => {
     const refusal = refusals.get(item.id) ?? (item.state === "attached" ? "it is still in use" : undefined);
-    return { object: labelOfMade(item), reason: `left by cluster ${name}${refusal ? `; ${refusal}` : ""}` };
+    return { object: describeResource(item), reason: `left by cluster ${name}${refusal ? `; ${refusal}` : ""}` };
   });
   return [...leaks, ...named];
 }
@@ -100,22 +106,22 @@ function leaksOf({ ours, named, refusals }: Swept, { name }: Subject): Remaining
  * Runs between a cluster's end and its network's. Pulumi would try for many minutes to delete a subnet that a leftover
  * holds, and then not say which; so where the VPC goes with this stack (`ownsVpc`), this step fails first, naming it.
  */
-export function networkStep(watch: Watch, first: readonly string[], ownsVpc: boolean): ProviderStep {
-  const { subject } = watch;
+export function clearVpcStep(target: SweepTarget, destroyFirst: readonly string[], ownsVpc: boolean): ProviderStep {
+  const { cluster } = target;
   return {
     kind: "wait",
-    title: `make sure that cluster ${subject.name} has left nothing in ${subject.vpc ?? "its network"}`,
-    destroyFirst: first,
+    title: `make sure that cluster ${cluster.name} has left nothing in ${cluster.vpc ?? "its network"}`,
+    destroyFirst: destroyFirst,
     async run(context) {
-      const swept = await sweepIfGone(watch, context);
-      const holding = swept?.ours.filter(({ kind }) => kind !== "volume" && kind !== "target group") ?? [];
+      const swept = await sweepIfGone(target, context);
+      const holding = swept?.deletable.filter(({ kind }) => kind !== "volume" && kind !== "target group") ?? [];
       if (!swept || !ownsVpc || holding.length === 0) return;
-      context.report({ leaks: leaksOf(swept, subject) });
+      context.report({ leaks: leaksOf(swept, cluster) });
       const forced = context.forced("leftovers");
       throw new UnwindError({
         code: "aws-leftovers",
-        object: subject.vpc ?? `cluster ${subject.name}`,
-        cause: `cluster ${subject.name} is gone, but has left ${truncateList(holding.map(labelOfMade), 10)} in it`,
+        object: cluster.vpc ?? `cluster ${cluster.name}`,
+        cause: `cluster ${cluster.name} is gone, but has left ${truncateList(holding.map(describeResource), 10)} in it`,
         next: forced
           ? "The list of leaks says why each couldn't be deleted. Mend that, and run the command again."
           : "Run the command again with --force leftovers, or delete them yourself first.",
@@ -125,13 +131,13 @@ export function networkStep(watch: Watch, first: readonly string[], ownsVpc: boo
   };
 }
 
-export function verifyStep(watch: Watch): ProviderStep {
+export function reportLeftoversStep(target: SweepTarget): ProviderStep {
   return {
     kind: "verify",
-    title: `look for what cluster ${watch.subject.name} has left in AWS`,
+    title: `look for what cluster ${target.cluster.name} has left in AWS`,
     async run(context) {
-      const swept = await sweepIfGone(watch, context);
-      if (swept) context.report({ leaks: leaksOf(swept, watch.subject) });
+      const swept = await sweepIfGone(target, context);
+      if (swept) context.report({ leaks: leaksOf(swept, target.cluster) });
     },
   };
 }

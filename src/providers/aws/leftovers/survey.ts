@@ -6,13 +6,13 @@ import { truncateList } from "../../../core/text.js";
 import { checking } from "../access/faults.js";
 import { openSession, type Session } from "../access/session.js";
 import { findCluster, isCluster } from "../eks.js";
-import type { Site } from "../sites.js";
-import { labelOfMade, takeInventory, type Made } from "./inventory.js";
-import { sortOut } from "./sort.js";
-import { formerlyIn, isVpc, subjectOf, type Subject } from "./subjects.js";
+import type { RegionResources } from "../regions.js";
+import { describeResource, listTaggedResources, type TaggedResource } from "./inventory.js";
+import { classifyLeftovers } from "./classify.js";
+import { formerClusters, isVpc, identifyCluster, type ClusterIdentity } from "./clusters.js";
 
-export async function surveySite(
-  { resources, access, account }: Site,
+export async function surveyRegion(
+  { resources, access, account }: RegionResources,
   state: State,
   context: ProviderContext,
 ): Promise<Findings> {
@@ -21,38 +21,46 @@ export async function surveySite(
   const known = resourcesOf(state);
   const managed = new Set(known.filter(isManaged).flatMap(({ id }) => id ?? []));
   return checking(`Leftovers in ${access.region}`, context.signal, async () => {
-    const subjects = resources.filter(isCluster).map((cluster) => subjectOf(cluster, known));
+    const clusters = resources.filter(isCluster).map((cluster) => identifyCluster(cluster, known));
     for (const { id = "" } of resources.filter(isVpc)) {
-      const former = await formerlyIn(id, state, session, account);
-      subjects.push(...former.filter(({ name }) => !subjects.some((subject) => subject.name === name)));
+      const former = await formerClusters(id, state, session, account);
+      clusters.push(...former.filter(({ name }) => !clusters.some((cluster) => cluster.name === name)));
     }
     return mergeFindings(
-      await Promise.all(subjects.map((subject) => surveyCluster(subject, managed, session, context))),
+      await Promise.all(clusters.map((cluster) => surveyCluster(cluster, managed, session, context))),
     );
   });
 }
 
 /** While its cluster lives, only what is attached to nothing shows itself a leftover. */
-const isAdrift = ({ kind, state }: Made): boolean =>
+const isUnattached = ({ kind, state }: TaggedResource): boolean =>
   state === "idle" && (kind === "network interface" || kind === "target group" || kind === "volume");
 
 async function surveyCluster(
-  subject: Subject,
+  cluster: ClusterIdentity,
   managed: ReadonlySet<string>,
   session: Session,
   context: ProviderContext,
 ): Promise<Findings> {
-  const { name, vpc } = subject;
+  const { name, vpc } = cluster;
   const lives = (await findCluster(session, name)) !== undefined;
-  const { made, notChecked } = await takeInventory(session, { vpc, signal: context.signal });
-  const { ours, named, retained } = sortOut(lives ? made.filter(isAdrift) : made, subject, managed, new Map());
+  const { tagged: made, notChecked } = await listTaggedResources(session, { vpc, signal: context.signal });
+  const {
+    deletable: ours,
+    undeletable: named,
+    retained,
+  } = classifyLeftovers(lives ? made.filter(isUnattached) : made, cluster, managed, new Map());
   const reason = lives ? `made by cluster ${name}, and attached to nothing` : `left by cluster ${name}`;
-  const inUse = made.filter((item) => lives && item.claim.owner === name && !isAdrift(item) && !managed.has(item.id));
+  const inUse = made.filter(
+    (item) => lives && item.ownership.owner === name && !isUnattached(item) && !managed.has(item.id),
+  );
   return {
-    leaks: [...ours.map((item) => ({ object: labelOfMade(item), reason })), ...named],
+    leaks: [...ours.map((item) => ({ object: describeResource(item), reason })), ...named],
     retained,
     notChecked,
     notes:
-      inUse.length > 0 ? [`Cluster ${name} has made, outside Pulumi: ${truncateList(inUse.map(labelOfMade), 20)}`] : [],
+      inUse.length > 0
+        ? [`Cluster ${name} has made, outside Pulumi: ${truncateList(inUse.map(describeResource), 20)}`]
+        : [],
   };
 }

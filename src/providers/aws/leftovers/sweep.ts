@@ -4,77 +4,86 @@ import { truncateList } from "../../../core/text.js";
 import { waitFor } from "../../../core/time/wait.js";
 import { isNamed, isPassing, reasonOf } from "../access/faults.js";
 import type { Session } from "../access/session.js";
-import { labelOfMade, takeInventory, type Made } from "./inventory.js";
-import { sortOut, type Sorted } from "./sort.js";
-import type { Subject } from "./subjects.js";
+import { describeResource, listTaggedResources, type TaggedResource } from "./inventory.js";
+import { classifyLeftovers, type Leftovers } from "./classify.js";
+import type { ClusterIdentity } from "./clusters.js";
 
 /** What the states say of ids in AWS. */
-export interface Ledger {
+export interface KnownIds {
   /** In any state seen. */
   readonly managed: ReadonlySet<string>;
   /** Deleted by this run. */
-  readonly going: ReadonlySet<string>;
+  readonly deleted: ReadonlySet<string>;
 }
 
-export interface Swept extends Sorted {
+export interface SweepResult extends Leftovers {
   readonly notChecked: readonly string[];
   /** Why AWS wouldn't delete something, by its id. */
   readonly refusals: ReadonlyMap<string, string>;
 }
 
 /** Only for a cluster that EKS has shown gone: while it lives, all this is in use. Resolves to what is still there. */
-export async function sweep(session: Session, subject: Subject, ledger: Ledger, context: StepContext): Promise<Swept> {
+export async function sweep(
+  session: Session,
+  cluster: ClusterIdentity,
+  ids: KnownIds,
+  context: StepContext,
+): Promise<SweepResult> {
   const { signal } = context;
   const forced = context.forced("leftovers");
   const refusals = new Map<string, string>();
-  const hopeless = new Set<string>();
+  const givenUp = new Set<string>();
   const deleted = new Set<string>();
-  let swept: Swept = { ours: [], named: [], retained: [], notChecked: [], refusals };
+  let result: SweepResult = { deletable: [], undeletable: [], retained: [], notChecked: [], refusals };
   // AWS's lists lag behind its deletes, so what looks stuck gets a short grace from the last sign of progress.
-  let progressed = performance.now();
+  let lastProgress = performance.now();
 
-  async function remove(item: Made, ours: readonly Made[]): Promise<void> {
+  async function remove(item: TaggedResource, ours: readonly TaggedResource[]): Promise<void> {
     try {
       if (item.kind === "security group") {
-        await revokeRulesNaming(item.id, session, (id) => ledger.going.has(id) || ours.some((it) => it.id === id));
+        await revokeRulesNaming(item.id, session, (id) => ids.deleted.has(id) || ours.some((it) => it.id === id));
       }
       await item.remove();
       deleted.add(item.id);
       refusals.delete(item.id);
-      progressed = performance.now();
+      lastProgress = performance.now();
       context.report({
-        forced: [{ word: "leftovers", what: `Deleted ${labelOfMade(item)} of cluster ${subject.name}` }],
+        forced: [{ word: "leftovers", what: `Deleted ${describeResource(item)} of cluster ${cluster.name}` }],
       });
     } catch (error) {
       signal.throwIfAborted();
       if (isNamed(error, /NotFound/)) return;
       refusals.set(item.id, reasonOf(error));
-      if (!isPassing(error)) hopeless.add(item.id);
+      if (!isPassing(error)) givenUp.add(item.id);
     }
   }
 
-  async function look(): Promise<string | undefined> {
-    const { made, notChecked, faulty } = await takeInventory(session, { vpc: subject.vpc, signal });
-    swept = { ...sortOut(made, subject, ledger.managed, context.volumes), notChecked, refusals };
-    const open = swept.ours.filter(({ id }) => !hopeless.has(id));
-    const due = forced ? open.filter(({ id, state }) => state === "idle" && !deleted.has(id)) : [];
-    for (const item of due) await remove(item, swept.ours);
+  async function poll(): Promise<string | undefined> {
+    const {
+      tagged: made,
+      notChecked,
+      retryable: faulty,
+    } = await listTaggedResources(session, { vpc: cluster.vpc, signal });
+    result = { ...classifyLeftovers(made, cluster, ids.managed, context.volumes), notChecked, refusals };
+    const pending = result.deletable.filter(({ id }) => !givenUp.has(id));
+    const due = forced ? pending.filter(({ id, state }) => state === "idle" && !deleted.has(id)) : [];
+    for (const item of due) await remove(item, result.deletable);
 
-    if (open.length === 0 && !faulty) return undefined;
-    if (open.some(({ state }) => state === "leaving")) progressed = performance.now();
+    if (pending.length === 0 && !faulty) return undefined;
+    if (pending.some(({ state }) => state === "leaving")) lastProgress = performance.now();
     // A deleted balancer's interfaces hold its security groups for minutes, and no list shows that.
-    const draining = deleted.size > 0 && open.length > 0;
-    if (!draining && performance.now() - progressed > context.finalizerGraceMs) return undefined;
-    return open.length > 0 ? `${truncateList(open.map(labelOfMade))} to go` : "AWS to list what is left";
+    const draining = deleted.size > 0 && pending.length > 0;
+    if (!draining && performance.now() - lastProgress > context.finalizerGraceMs) return undefined;
+    return pending.length > 0 ? `${truncateList(pending.map(describeResource))} to go` : "AWS to list what is left";
   }
 
-  await waitFor(look, {
+  await waitFor(poll, {
     within: context.deleteTimeoutMs,
     signal,
     onWaiting: (what) => context.waiting(what),
     maxPause: 5000,
   });
-  return swept;
+  return result;
 }
 
 /** Controllers open the nodes' groups to a balancer's, and such a rule holds the latter. Others' groups stay as they are. */

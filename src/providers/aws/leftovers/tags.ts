@@ -4,14 +4,14 @@ export type Tags = Readonly<Record<string, string>>;
 
 /** Followed by the cluster's name; the value is `owned` or `shared`. */
 const CLUSTER_PREFIX = "kubernetes.io/cluster/";
-const BALANCER_CONTROLLER = "elbv2.k8s.aws/cluster";
+const LOAD_BALANCER_CONTROLLER = "elbv2.k8s.aws/cluster";
 const EKS_ITSELF = "aws:eks:cluster-name";
 /** Set by Karpenter and EKS Auto Mode, and by users on target groups that they only lend to a cluster. */
 const EKS_NAME = "eks:eks-cluster-name";
 
 /** Their value is the cluster's name. */
 const NAME_KEYS = [
-  BALANCER_CONTROLLER,
+  LOAD_BALANCER_CONTROLLER,
   EKS_ITSELF,
   EKS_NAME,
   "cluster.k8s.amazonaws.com/name",
@@ -25,7 +25,7 @@ const NAMELESS_KEYS = ["node.k8s.amazonaws.com/instance_id", "ebs.csi.aws.com/cl
 export const tagsOf = (list: readonly { Key?: string; Value?: string }[] = []): Tags =>
   Object.fromEntries(list.map(({ Key = "", Value = "" }) => [Key, Value]));
 
-export interface Claim {
+export interface Ownership {
   /** The one cluster that owns it. Missing where it is shared, or where the tags name several clusters or none. */
   readonly owner?: string;
   /** Every cluster that the tags name. */
@@ -33,7 +33,7 @@ export interface Claim {
 }
 
 /** Undefined for what no controller has tagged. */
-export function claimOf(tags: Tags, kind: string): Claim | undefined {
+export function ownershipOf(tags: Tags, kind: string): Ownership | undefined {
   const lifecycles = Object.entries(tags).filter(([key]) => key.startsWith(CLUSTER_PREFIX));
   const named = NAME_KEYS.filter((key) => tags[key]);
   const names = [
@@ -44,13 +44,14 @@ export function claimOf(tags: Tags, kind: string): Claim | undefined {
   if (clusters.length === 0) return NAMELESS_KEYS.some((key) => key in tags) ? { clusters } : undefined;
 
   const shared = lifecycles.some(([, value]) => value !== "owned");
-  const lent = kind === "target group" && names.length === 1 && EKS_NAME in tags && !isAutoModeBalancing(tags);
+  const lent = kind === "target group" && names.length === 1 && EKS_NAME in tags && !isAutoModeLoadBalancing(tags);
   return clusters.length === 1 && !shared && !lent ? { owner: clusters[0], clusters } : { clusters };
 }
 
-const isAutoModeBalancing = (tags: Tags): boolean =>
+const isAutoModeLoadBalancing = (tags: Tags): boolean =>
   Object.keys(tags).some((key) => /^(ingress|service|gateway)\.eks\.amazonaws\.com\b/.test(key));
 
 /** Whether a security group was made for a load balancer, rather than for nodes or the control plane. */
-export const guardsBalancer = (name: string, tags: Tags): boolean =>
-  !(EKS_ITSELF in tags) && (BALANCER_CONTROLLER in tags || isAutoModeBalancing(tags) || name.startsWith("k8s-elb-"));
+export const isLoadBalancerGroup = (name: string, tags: Tags): boolean =>
+  !(EKS_ITSELF in tags) &&
+  (LOAD_BALANCER_CONTROLLER in tags || isAutoModeLoadBalancing(tags) || name.startsWith("k8s-elb-"));

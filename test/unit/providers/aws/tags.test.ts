@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { sortOut } from "../../../../src/providers/aws/leftovers/sort.js";
-import { claimOf, guardsBalancer } from "../../../../src/providers/aws/leftovers/tags.js";
+import { classifyLeftovers } from "../../../../src/providers/aws/leftovers/classify.js";
+import { ownershipOf, isLoadBalancerGroup } from "../../../../src/providers/aws/leftovers/tags.js";
 
 describe("controllers' tags", () => {
   for (const [key, value] of [
@@ -13,23 +13,23 @@ describe("controllers' tags", () => {
     ["aws:eks:cluster-name", "dev"],
     ["KubernetesCluster", "dev"],
   ]) {
-    it(`reads ${key} as ownership`, () => assert.equal(claimOf({ [key]: value }, "instance").owner, "dev"));
+    it(`reads ${key} as ownership`, () => assert.equal(ownershipOf({ [key]: value }, "instance").owner, "dev"));
   }
 
   it("takes no tag that is only for discovery as a claim", () => {
-    assert.equal(claimOf({ "karpenter.sh/discovery": "dev", Name: "dev" }, "security group"), undefined);
+    assert.equal(ownershipOf({ "karpenter.sh/discovery": "dev", Name: "dev" }, "security group"), undefined);
   });
 
   it("leaves alone a target group that was only lent to Auto Mode", () => {
     const lent = { "eks:eks-cluster-name": "dev" };
-    assert.equal(claimOf(lent, "target group").owner, undefined);
-    assert.equal(claimOf({ ...lent, "ingress.eks.amazonaws.com/stack": "web" }, "target group").owner, "dev");
+    assert.equal(ownershipOf(lent, "target group").owner, undefined);
+    assert.equal(ownershipOf({ ...lent, "ingress.eks.amazonaws.com/stack": "web" }, "target group").owner, "dev");
   });
 
   it("never waits for the group that EKS itself deletes with the cluster", () => {
-    assert.equal(guardsBalancer("k8s-traffic", { "elbv2.k8s.aws/cluster": "dev" }), true);
+    assert.equal(isLoadBalancerGroup("k8s-traffic", { "elbv2.k8s.aws/cluster": "dev" }), true);
     assert.equal(
-      guardsBalancer("eks-cluster-sg", { "elbv2.k8s.aws/cluster": "dev", "aws:eks:cluster-name": "dev" }),
+      isLoadBalancerGroup("eks-cluster-sg", { "elbv2.k8s.aws/cluster": "dev", "aws:eks:cluster-name": "dev" }),
       false,
     );
   });
@@ -51,9 +51,9 @@ describe("controllers' tags", () => {
       seen: fc.constantFrom(undefined, { retained: true }, { retained: false }),
     });
     const property = fc.property(thing, ({ tags, kind, vpc, managed, seen }) => {
-      const made = { id: "x", kind, tags, vpc, state: "idle", claim: claimOf(tags, kind) };
-      const { ours } = sortOut(
-        [made],
+      const tagged = { id: "x", kind, tags, vpc, state: "idle", ownership: ownershipOf(tags, kind) };
+      const { deletable } = classifyLeftovers(
+        [tagged],
         { name: "dev", vpc: "vpc-1" },
         new Set(managed ? ["x"] : []),
         new Map([["x", seen]]),
@@ -61,29 +61,34 @@ describe("controllers' tags", () => {
       const onlyOurs = Object.entries(tags).every(([key, value]) =>
         key.startsWith("kubernetes.io/") ? key.endsWith("/dev") && value === "owned" : value === "dev",
       );
-      const deletable = onlyOurs && vpc === "vpc-1" && !managed && (kind !== "volume" || seen?.retained === false);
-      assert.equal(ours.length, deletable ? 1 : 0);
+      const expected = onlyOurs && vpc === "vpc-1" && !managed && (kind !== "volume" || seen?.retained === false);
+      assert.equal(deletable.length, expected ? 1 : 0);
     });
     fc.assert(property, { seed: 1, numRuns: 2000 });
   });
 
   it("names, but never deletes, a node that its group would replace and a volume without a cluster's name", () => {
-    const made = [
+    const resources = [
       {
         id: "i-1",
         kind: "instance",
         state: "idle",
-        keeper: "Auto Scaling group g",
-        claim: { owner: "dev", clusters: ["dev"] },
+        recreatedBy: "Auto Scaling group g",
+        ownership: { owner: "dev", clusters: ["dev"] },
       },
-      { id: "vol-1", kind: "volume", state: "idle", claim: claimOf({ "ebs.csi.aws.com/cluster": "true" }, "volume") },
+      {
+        id: "vol-1",
+        kind: "volume",
+        state: "idle",
+        ownership: ownershipOf({ "ebs.csi.aws.com/cluster": "true" }, "volume"),
+      },
     ];
-    const { ours, named } = sortOut(
-      made,
+    const { deletable, undeletable } = classifyLeftovers(
+      resources,
       { name: "dev" },
       new Set(),
-      new Map(made.map(({ id }) => [id, { retained: false }])),
+      new Map(resources.map(({ id }) => [id, { retained: false }])),
     );
-    assert.deepEqual([ours, named.map(({ object }) => object)], [[], ["instance i-1", "volume vol-1"]]);
+    assert.deepEqual([deletable, undeletable.map(({ object }) => object)], [[], ["instance i-1", "volume vol-1"]]);
   });
 });

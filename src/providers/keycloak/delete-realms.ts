@@ -8,7 +8,7 @@ import { path, type KeycloakClient } from "./client.js";
 import { deleteRealm } from "./realms.js";
 
 /** A live realm that the stack owns. */
-export interface Candidate {
+export interface OwnedRealm {
   readonly client: KeycloakClient;
   readonly realm: Resource;
   /** With the realm itself. */
@@ -18,7 +18,7 @@ export interface Candidate {
 
 /** Why its contents must go one by one, if they must. */
 async function objection(
-  { client, realm, contents, loggedInTo }: Candidate,
+  { client, realm, contents, loggedInTo }: OwnedRealm,
   signal: AbortSignal,
 ): Promise<string | undefined> {
   if (realm.id === "master") return "it is the master realm";
@@ -35,9 +35,9 @@ async function objection(
   return body.length > 0 ? "deleting its users also deletes them from a federated store" : undefined;
 }
 
-export async function containerSteps(
+export async function planRealmDeletes(
   stack: StackView,
-  candidates: readonly Candidate[],
+  candidates: readonly OwnedRealm[],
   context: ProviderContext,
 ): Promise<ProviderPlan> {
   const objections = await Promise.all(candidates.map((candidate) => objection(candidate, context.signal)));

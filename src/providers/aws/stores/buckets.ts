@@ -1,6 +1,6 @@
 import { textOf } from "../../../core/state/properties.js";
 import { unless } from "../access/faults.js";
-import type { StoreKind } from "./store.js";
+import type { StoreKind } from "./store-kind.js";
 
 interface Marker {
   readonly KeyMarker?: string;

@@ -1,9 +1,9 @@
 import { textOf } from "../../../core/state/properties.js";
 import { isNamed } from "../access/faults.js";
-import type { StoreKind } from "./store.js";
+import type { StoreKind } from "./store-kind.js";
 
 /** An image that a multi-platform index names can go only after that index, in the next round. */
-const PASSING = ["ImageNotFound", "ImageReferencedByManifestList"];
+const HARMLESS_FAILURES = ["ImageNotFound", "ImageReferencedByManifestList"];
 
 export const repositories: StoreKind = {
   types: /^aws:ecr\/repository:/,
@@ -24,7 +24,7 @@ export const repositories: StoreKind = {
               ...repository,
               imageIds: digests.map((imageDigest) => ({ imageDigest })),
             });
-            const refused = failures.find(({ failureCode = "" }) => !PASSING.includes(failureCode));
+            const refused = failures.find(({ failureCode = "" }) => !HARMLESS_FAILURES.includes(failureCode));
             if (refused) throw new Error(`${refused.imageId?.imageDigest} can't be deleted (${refused.failureReason})`);
           },
         };

@@ -12,7 +12,7 @@ import { settingsOf, type Settings } from "./access/settings.js";
 import { parseArn } from "./arn.js";
 
 /** The resources that one provider would delete in one region. */
-export interface Site {
+export interface RegionResources {
   readonly resources: readonly Resource[];
   /** Missing where what we would see there might not be what Pulumi sees. */
   readonly access?: Access;
@@ -22,31 +22,31 @@ export interface Site {
   readonly findings: Findings;
 }
 
-type Verdict = Pick<Endpoint, "status" | "reason"> & { readonly blocker?: Blocker };
+type AccessCheck = Pick<Endpoint, "status" | "reason"> & { readonly blocker?: Blocker };
 
 /** Types whose ARN may rightly name another account or region than the one that they are managed from. */
-const BORROWED_ARN =
+const CROSS_ACCOUNT_TYPES =
   /(Accepter|Acceptance|Association|Attachment|Authorization|Grant|Member|Permission|Replica|Replication|Subscription)$|^aws:(bcm\w*|controltower|cur|ecrpublic|notifications\w*|organizations|ram|route53\w+|ssoadmin)\//;
 
 export const awsProviders = (stack: StackView): Resource[] =>
   resourcesOf(stack.state).filter((resource) => isProvider(resource) && packageOf(resource) === "aws");
 
-export async function sitesOf(stack: StackView, context: ProviderContext): Promise<Site[]> {
+export async function regionsOf(stack: StackView, context: ProviderContext): Promise<RegionResources[]> {
   const deleted = resourcesOf(stack.state).filter(isDeleted);
-  const sites = awsProviders(stack).map((provider) => {
+  const regions = awsProviders(stack).map((provider) => {
     const resources = deleted.filter((resource) => resource.provider === `${provider.urn}::${provider.id}`);
-    return resources.length > 0 ? providerSites(provider, resources, stack, context) : Promise.resolve([]);
+    return resources.length > 0 ? regionsOfProvider(provider, resources, stack, context) : Promise.resolve([]);
   });
-  return (await Promise.all(sites)).flat();
+  return (await Promise.all(regions)).flat();
 }
 
-async function providerSites(
+async function regionsOfProvider(
   provider: Resource,
   resources: readonly Resource[],
   stack: StackView,
   context: ProviderContext,
-): Promise<Site[]> {
-  const unchecked = (these: readonly Resource[], reason: string): Site => ({
+): Promise<RegionResources[]> {
+  const unchecked = (these: readonly Resource[], reason: string): RegionResources => ({
     resources: these,
     findings: { notChecked: [`AWS, through ${labelOf(provider)}: ${reason}`] },
   });
@@ -65,28 +65,28 @@ async function providerSites(
   return Promise.all(
     regions.map(async ([region, these]) =>
       region
-        ? enter({ settings, profiles, region }, provider, these, stack, context)
+        ? checkRegion({ settings, profiles, region }, provider, these, stack, context)
         : unchecked(these, "no region is set"),
     ),
   );
 }
 
-async function enter(
+async function checkRegion(
   access: Access,
   provider: Resource,
   resources: readonly Resource[],
   stack: StackView,
   context: ProviderContext,
-): Promise<Site> {
+): Promise<RegionResources> {
   const { settings, region } = access;
   const caller = await askCaller(access, context);
-  const url = urlOf(access);
-  let verdict = judge(caller, access, resources, `${labelOf(provider)} (${url})`);
+  const url = stsUrl(access);
+  let check = checkAccess(caller, access, resources, `${labelOf(provider)} (${url})`);
 
   // ESC may give Pulumi other credentials and addresses. Ours stand in for them only in the state's own account.
-  const confirmed = verdict.status === "alive" && ownArns(resources).some(({ account }) => isAccount(account));
+  const confirmed = check.status === "alive" && ownArns(resources).some(({ account }) => isAccount(account));
   if (stack.usesEsc && !settings.accessKey && !confirmed) {
-    verdict = { status: "unchecked", reason: "the stack opens an ESC environment, which may hold its credentials" };
+    check = { status: "unchecked", reason: "the stack opens an ESC environment, which may hold its credentials" };
   } else if (caller.is === "stand-in") {
     return {
       resources,
@@ -95,30 +95,30 @@ async function enter(
     };
   }
 
-  const { blocker, ...standing } = verdict;
-  const account = caller.is === "known" && verdict.status !== "unchecked" ? caller.account : undefined;
+  const { blocker, ...reachability } = check;
+  const account = caller.is === "known" && check.status !== "unchecked" ? caller.account : undefined;
   const detail = `AWS account ${account ?? "unknown"}, ${region}`;
-  const skipped = verdict.status === "unchecked" && !blocker;
+  const skipped = check.status === "unchecked" && !blocker;
   return {
     resources,
-    ...(verdict.status === "alive" && { access, account }),
-    endpoint: { kind: "cloud", url, detail, providers: [provider.urn], ...standing },
+    ...(check.status === "alive" && { access, account }),
+    endpoint: { kind: "cloud", url, detail, providers: [provider.urn], ...reachability },
     findings: {
       blockers: blocker ? [blocker] : [],
-      notChecked: skipped ? [`AWS in ${region}, through ${labelOf(provider)}: ${verdict.reason}`] : [],
+      notChecked: skipped ? [`AWS in ${region}, through ${labelOf(provider)}: ${check.reason}`] : [],
     },
   };
 }
 
-function urlOf({ settings, profiles, region }: Access): string {
+function stsUrl({ settings, profiles, region }: Access): string {
   const custom = URL.parse(customEndpoint("sts", settings, profiles) ?? "");
   if (custom) return `${custom.protocol}//${custom.host}${custom.pathname.replace(/\/$/, "")}`;
   return `https://sts.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
 }
 
-function judge(caller: Caller, access: Access, resources: readonly Resource[], object: string): Verdict {
+function checkAccess(caller: Caller, access: Access, resources: readonly Resource[], object: string): AccessCheck {
   const { settings, profiles } = access;
-  const refused = (blocker: Omit<Blocker, "object">): Verdict => ({
+  const refused = (blocker: Omit<Blocker, "object">): AccessCheck => ({
     status: "refused",
     reason: blocker.cause,
     blocker: { ...blocker, object },
@@ -151,7 +151,7 @@ const isAccount = (account: string): boolean => /^\d{12}$/.test(account);
 
 function ownArns(resources: readonly Resource[]): { resource: Resource; account: string; region: string }[] {
   return resources.flatMap((resource) => {
-    const arn = BORROWED_ARN.test(resource.type) ? undefined : parseArn(resource.outputs?.arn);
+    const arn = CROSS_ACCOUNT_TYPES.test(resource.type) ? undefined : parseArn(resource.outputs?.arn);
     return arn ? [{ resource, account: arn.account, region: arn.region }] : [];
   });
 }
@@ -163,12 +163,12 @@ function accountMismatch(
 ): Omit<Blocker, "object"> | undefined {
   const code = "aws-wrong-account";
   const ours = `the credentials are those of account ${account} (${arn})`;
-  const stray = ownArns(resources).find((recorded) => isAccount(recorded.account) && recorded.account !== account);
-  if (stray) {
+  const elsewhere = ownArns(resources).find((recorded) => isAccount(recorded.account) && recorded.account !== account);
+  if (elsewhere) {
     return {
       code,
-      cause: `${ours}, but the state has ${labelOf(stray.resource)} in account ${stray.account}`,
-      next: `Use credentials for account ${stray.account}. With these, Pulumi would forget what it can't see.`,
+      cause: `${ours}, but the state has ${labelOf(elsewhere.resource)} in account ${elsewhere.account}`,
+      next: `Use credentials for account ${elsewhere.account}. With these, Pulumi would forget what it can't see.`,
     };
   }
   const { allowedAccountIds: allowed, forbiddenAccountIds: forbidden } = settings;
@@ -185,11 +185,11 @@ function accountMismatch(
 /** Some services have a home region of their own, so one resource in the provider's region settles the matter. */
 function regionMismatch({ region }: Access, resources: readonly Resource[]): Omit<Blocker, "object"> | undefined {
   const regional = ownArns(resources).filter((recorded) => /\d$/.test(recorded.region));
-  const [stray] = regional;
-  if (!stray || regional.some((recorded) => recorded.region === region)) return undefined;
+  const [elsewhere] = regional;
+  if (!elsewhere || regional.some((recorded) => recorded.region === region)) return undefined;
   return {
     code: "aws-wrong-region",
-    cause: `the provider would use ${region}, but the state has ${labelOf(stray.resource)} in ${stray.region}`,
-    next: `Set AWS_REGION=${stray.region}, or correct the provider's region. In ${region}, Pulumi would forget what it can't see.`,
+    cause: `the provider would use ${region}, but the state has ${labelOf(elsewhere.resource)} in ${elsewhere.region}`,
+    next: `Set AWS_REGION=${elsewhere.region}, or correct the provider's region. In ${region}, Pulumi would forget what it can't see.`,
   };
 }

@@ -1,6 +1,6 @@
 /** Clusters of clouds that have no provider of their own here: enough to know that a stack hosts another. */
-import type { Provider } from "../core/provider/provider.js";
-import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../core/state/state.js";
+import type { Provider } from "../../core/provider/provider.js";
+import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../../core/state/state.js";
 
 /** The outputs that hold each kind of cluster's API address. */
 const ADDRESSES = new Map([

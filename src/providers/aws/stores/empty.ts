@@ -8,10 +8,10 @@ import { pluralize } from "../../../core/text.js";
 import { waitFor } from "../../../core/time/wait.js";
 import { checking, isNamed, reasonOf } from "../access/faults.js";
 import { openSession, type Access } from "../access/session.js";
-import type { Site } from "../sites.js";
+import type { RegionResources } from "../regions.js";
 import { buckets } from "./buckets.js";
 import { repositories } from "./repositories.js";
-import type { StoreKind } from "./store.js";
+import type { StoreKind } from "./store-kind.js";
 import { zones } from "./zones.js";
 
 export interface Store {
@@ -28,22 +28,26 @@ const titleOf = ({ resource }: Store): string =>
   labelOf(resource) + (nameOf(resource.urn) === resource.id ? "" : ` (${resource.id})`);
 
 /** The site's stores that the provider wouldn't empty by itself. */
-export const storesOf = ({ resources, access, account }: Site): Store[] =>
+export const storesOf = ({ resources, access, account }: RegionResources): Store[] =>
   resources.flatMap((resource) => {
     const kind = KINDS.find(({ types }) => types.test(resource.type));
     return access && kind && propertyOf(resource, kind.setting) !== true ? [{ kind, resource, access, account }] : [];
   });
 
 /** The keys of the items that these resources manage. */
-export const managedKeys = (resources: readonly Resource[]): Set<string> =>
+export const managedItemKeys = (resources: readonly Resource[]): Set<string> =>
   new Set(resources.flatMap((resource) => KINDS.flatMap((kind) => kind.keyOf(resource) ?? [])));
 
 /** `going` holds the keys of items that Pulumi deletes first. Reads no further than the first page with any other. */
-export function checkStore(store: Store, going: ReadonlySet<string>, context: ProviderContext): Promise<Findings> {
+export function checkEmpty(
+  store: Store,
+  deletedKeys: ReadonlySet<string>,
+  context: ProviderContext,
+): Promise<Findings> {
   const { kind, resource, access, account } = store;
   return checking(`Whether ${titleOf(store)} is empty`, context.signal, async () => {
     for await (const { items } of kind.batches(resource, openSession(access, context), account)) {
-      const staying = new Set(items.filter(({ key }) => !key || !going.has(key)).map(({ label }) => label));
+      const staying = new Set(items.filter(({ key }) => !key || !deletedKeys.has(key)).map(({ label }) => label));
       if (staying.size === 0) continue;
       const examples = [...staying].slice(0, EXAMPLES).join(", ");
       const blocker = {
@@ -79,19 +83,19 @@ export function emptyStep(
     details: stores.map(titleOf),
     destroyFirst: among.filter((resource) => isManaged(resource) && !needed.has(resource.urn)).map(({ urn }) => urn),
     async run(context) {
-      for (const store of stores) await empty(store, context);
+      for (const store of stores) await emptyStore(store, context);
     },
   };
 }
 
-async function empty(store: Store, context: StepContext): Promise<void> {
+async function emptyStore(store: Store, context: StepContext): Promise<void> {
   const { kind, resource, access, account } = store;
   const session = openSession(access, context);
   let deleted = 0;
   let seenAny = false;
 
   /** Deletes all that is listed. Only a round that lists nothing shows the store empty. */
-  async function round(): Promise<string | undefined> {
+  async function deleteListed(): Promise<string | undefined> {
     const before = deleted;
     for await (const batch of kind.batches(resource, session, account)) {
       if (batch.items.length === 0) continue;
@@ -106,7 +110,9 @@ async function empty(store: Store, context: StepContext): Promise<void> {
   let failure;
   try {
     // The first round takes as long as the store is large, so the patience starts after it.
-    failure = (await round()) && (await waitFor(round, { within: context.deleteTimeoutMs, signal: context.signal }));
+    failure =
+      (await deleteListed()) &&
+      (await waitFor(deleteListed, { within: context.deleteTimeoutMs, signal: context.signal }));
   } catch (error) {
     context.signal.throwIfAborted();
     // It may well be empty, and then Pulumi needs no right to list it.

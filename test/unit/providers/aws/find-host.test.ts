@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { tiedArns } from "../../../../src/providers/aws/host.js";
+import { clusterArnsFor } from "../../../../src/providers/aws/find-host.js";
 
 const arn = (name, region = "eu-west-1") => `arn:aws:eks:${region}:123456789012:cluster/${name}`;
 const BLUE = "https://B1.gr7.eu-west-1.eks.amazonaws.com";
@@ -8,7 +8,7 @@ const kubeconfig = (server) => `clusters:\n- cluster:\n    server: ${server}\n  
 
 function tied(endpoint, ...references) {
   const resources = references.map((outputs) => ({ type: "pulumi:pulumi:StackReference", outputs: { outputs } }));
-  return tiedArns({ url: BLUE, kind: "cluster", ...endpoint }, { state: { resources } }).map(({ name }) => name);
+  return clusterArnsFor({ url: BLUE, kind: "cluster", ...endpoint }, { state: { resources } }).map(({ name }) => name);
 }
 
 describe("the cluster ARN behind an endpoint", () => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { containerSteps } from "../../../../src/providers/keycloak/containers.js";
+import { planRealmDeletes } from "../../../../src/providers/keycloak/delete-realms.js";
 import { settingsOf } from "../../../../src/providers/keycloak/settings.js";
 import { resource } from "../../../support/states.js";
 
@@ -14,7 +14,7 @@ describe("a realm goes the plain way", () => {
     const realm = resource("keycloak", "realm", { id: name, outputs });
     const contents = [realm, resource("keycloak", "it", inside)];
     const client = { admin: async () => ({ status: 200, body: stores }) };
-    const { notes, steps } = await containerSteps(
+    const { notes, steps } = await planRealmDeletes(
       { state: { resources: contents } },
       [{ client, realm, contents, loggedInTo }],
       {},

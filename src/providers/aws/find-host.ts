@@ -9,7 +9,7 @@ import { openSession, type Access } from "./access/session.js";
 import { settingsOf } from "./access/settings.js";
 import { clusterArnsIn, textsIn, type ClusterArn } from "./arn.js";
 import { findCluster } from "./eks.js";
-import { awsProviders } from "./sites.js";
+import { awsProviders } from "./regions.js";
 
 const EKS_ADDRESS = /\.(eks\.amazonaws\.com(\.cn)?|api\.aws)$/;
 
@@ -19,17 +19,19 @@ export async function findHost(
   context: ProviderContext,
 ): Promise<HostEvidence | undefined> {
   if (endpoint.kind === "cloud") return undefined;
-  const answers = await Promise.all(tiedArns(endpoint, stack).map((arn) => askAbout(arn, endpoint, stack, context)));
+  const answers = await Promise.all(
+    clusterArnsFor(endpoint, stack).map((arn) => askAboutCluster(arn, endpoint, stack, context)),
+  );
   if (answers.length === 0) return undefined;
   // Where several clusters might be the host, it is gone only if they all are.
   const [first] = answers;
-  const verdict = first && answers.every((answer) => answer.status === first.status) ? first.status : "unknown";
-  return { status: verdict, evidence: answers.map(({ evidence }) => evidence).join("; ") };
+  const status = first && answers.every((answer) => answer.status === first.status) ? first.status : "unknown";
+  return { status: status, evidence: answers.map(({ evidence }) => evidence).join("; ") };
 }
 
 /** The cluster ARNs that the endpoint's own settings name, or else those recorded beside its address. */
-export function tiedArns(endpoint: Endpoint, stack: Pick<StackView, "state">): ClusterArn[] {
-  const name = optionOf(endpoint, "--cluster-name", "--cluster-id", "-i");
+export function clusterArnsFor(endpoint: Endpoint, stack: Pick<StackView, "state">): ClusterArn[] {
+  const name = tokenCommandOption(endpoint, "--cluster-name", "--cluster-id", "-i");
   const host = normalizeAddress(endpoint.url);
   const fits = (arn: ClusterArn): boolean =>
     (!name || name === arn.name || name === arn.text) && (!EKS_ADDRESS.test(host) || host.includes(`.${arn.region}.`));
@@ -69,20 +71,20 @@ function apiServersIn(value: unknown): Set<string> {
 }
 
 /** An option of the command that fetches the endpoint's token, given as `--name value` or `--name=value`. */
-function optionOf({ hostHints: clues }: Endpoint, ...names: string[]): string | undefined {
+function tokenCommandOption({ hostHints: clues }: Endpoint, ...names: string[]): string | undefined {
   const words = (clues?.args ?? []).flatMap((arg) => /^(--[\w-]+)=(.*)$/.exec(arg)?.slice(1) ?? [arg]);
   return words.find((_, index) => names.includes(words[index - 1] ?? ""));
 }
 
 /** The ways into AWS that this stack knows: its AWS providers, its token command, and the environment. */
-function waysIn(endpoint: Endpoint, stack: StackView): { inputs: Properties; env: StackView["env"] }[] {
+function credentialSources(endpoint: Endpoint, stack: StackView): { inputs: Properties; env: StackView["env"] }[] {
   const own = awsProviders(stack).map(({ inputs = {} }) => ({ inputs, env: stack.env }));
   // One provider's ban on the metadata service holds for the other ways too.
   const ambient = { skipMetadataApiCheck: own.some(({ inputs }) => String(inputs.skipMetadataApiCheck) === "true") };
   const command = {
     ...ambient,
-    profile: optionOf(endpoint, "--profile"),
-    assumeRole: { roleArn: optionOf(endpoint, "--role-arn", "--role", "-r") },
+    profile: tokenCommandOption(endpoint, "--profile"),
+    assumeRole: { roleArn: tokenCommandOption(endpoint, "--role-arn", "--role", "-r") },
   };
   return [
     ...own,
@@ -91,14 +93,14 @@ function waysIn(endpoint: Endpoint, stack: StackView): { inputs: Properties; env
   ];
 }
 
-async function askAbout(
+async function askAboutCluster(
   arn: ClusterArn,
   endpoint: Endpoint,
   stack: StackView,
   context: ProviderContext,
 ): Promise<HostEvidence> {
   const failures = new Set<string>();
-  for (const { inputs, env } of waysIn(endpoint, stack)) {
+  for (const { inputs, env } of credentialSources(endpoint, stack)) {
     try {
       const settings = settingsOf(inputs, { env, dir: stack.dir });
       const access = { settings, profiles: await readProfiles(settings), region: arn.region };

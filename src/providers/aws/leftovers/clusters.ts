@@ -10,7 +10,7 @@ import { clusterArnsIn } from "../arn.js";
 import { clusterName, isCluster } from "../eks.js";
 
 /** A cluster whose leftovers are looked for. */
-export interface Subject {
+export interface ClusterIdentity {
   readonly name: string;
   readonly arn?: string;
   /** Where it is known, what carries the cluster's name in another VPC is a namesake's. */
@@ -18,40 +18,49 @@ export interface Subject {
 }
 
 /** Followed by a cluster's name; the value is its ARN. */
-const NOTE_PREFIX = "pulumi-unwind/cluster/";
+const VPC_TAG_PREFIX = "pulumi-unwind/cluster/";
 
 export const isVpc = ({ type }: Resource): boolean => type === "aws:ec2/vpc:Vpc";
 
 /** `known` is every resource of every stack seen. */
-export function subjectOf(cluster: Resource, known: readonly Resource[]): Subject {
+export function identifyCluster(cluster: Resource, known: readonly Resource[]): ClusterIdentity {
   const { vpcId, subnetIds } = blockOf(cluster, "vpcConfig");
   const subnet = known.find(({ id }) => Array.isArray(subnetIds) && subnetIds.includes(id));
   const vpc = typeof vpcId === "string" && vpcId ? vpcId : subnet && textOf(subnet, "vpcId");
   return { name: clusterName(cluster), arn: textOf(cluster, "arn"), vpc };
 }
 
-export async function noteOnVpc(session: Session, { name, arn, vpc }: Subject): Promise<void> {
+export async function tagVpcWithCluster(session: Session, { name, arn, vpc }: ClusterIdentity): Promise<void> {
   if (!arn || !vpc) return;
   const ec2 = await session.client("ec2");
-  await ec2.createTags({ Resources: [vpc], Tags: [{ Key: NOTE_PREFIX + name, Value: arn }] });
+  await ec2.createTags({ Resources: [vpc], Tags: [{ Key: VPC_TAG_PREFIX + name, Value: arn }] });
 }
 
 /** The clusters that go before this stack, in this VPC. */
-export function earlierIn(vpc: string, outlook: DestroyContext, known: readonly Resource[]): Subject[] {
-  return outlook.otherStacks
+export function clustersDeletedEarlier(
+  vpc: string,
+  destroy: DestroyContext,
+  known: readonly Resource[],
+): ClusterIdentity[] {
+  return destroy.otherStacks
     .filter(({ goes }) => goes === "earlier")
     .flatMap(({ state }) => resourcesOf(state).filter((resource) => isCluster(resource) && isDeleted(resource)))
-    .map((cluster) => subjectOf(cluster, known))
-    .filter((subject) => subject.vpc === vpc);
+    .map((cluster) => identifyCluster(cluster, known))
+    .filter((cluster) => cluster.vpc === vpc);
 }
 
 /** The clusters noted on this VPC, or exported by its stack. Whether they are gone is for EKS to say. */
-export async function formerlyIn(vpc: string, state: State, session: Session, account: string): Promise<Subject[]> {
+export async function formerClusters(
+  vpc: string,
+  state: State,
+  session: Session,
+  account: string,
+): Promise<ClusterIdentity[]> {
   const ec2 = await session.client("ec2");
   const { Vpcs = [] } = await ec2.describeVpcs({ Filters: [{ Name: "vpc-id", Values: [vpc] }] });
-  const notes = Vpcs.flatMap(({ Tags = [] }) => Tags).filter(({ Key }) => Key?.startsWith(NOTE_PREFIX));
+  const tags = Vpcs.flatMap(({ Tags = [] }) => Tags).filter(({ Key }) => Key?.startsWith(VPC_TAG_PREFIX));
   const exported = resourcesOf(state).find(({ type }) => type === "pulumi:pulumi:Stack")?.outputs ?? {};
-  return clusterArnsIn([notes, exported])
+  return clusterArnsIn([tags, exported])
     .filter((arn) => arn.account === account && arn.region === session.region)
     .map(({ name, text }) => ({ name, arn: text, vpc }));
 }

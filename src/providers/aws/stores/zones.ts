@@ -1,17 +1,17 @@
 import type { ListResourceRecordSetsRequest } from "@aws-sdk/client-route-53";
 import { textOf } from "../../../core/state/properties.js";
 import { unless } from "../access/faults.js";
-import type { StoreKind } from "./store.js";
+import type { StoreKind } from "./store-kind.js";
 
 /** Route 53 answers in lower case, with a final dot, and with octal escapes such as `\052` for `*`. */
-const plain = (name = ""): string =>
+const normalizeName = (name = ""): string =>
   name
     .replace(/\\(\d{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)))
     .replace(/\.$/, "")
     .toLowerCase();
 
 const keyFor = (zone = "", name?: string, type?: string, set = ""): string =>
-  [zone.replace("/hostedzone/", ""), plain(name), type, set].join(" ");
+  [zone.replace("/hostedzone/", ""), normalizeName(name), type, set].join(" ");
 
 export const zones: StoreKind = {
   types: /^aws:route53\/zone:/,
@@ -30,7 +30,7 @@ export const zones: StoreKind = {
 
   async *batches(store, session) {
     const route53 = await session.client("route53");
-    const apex = plain(textOf(store, "name"));
+    const apex = normalizeName(textOf(store, "name"));
     // One change may carry 1,000 values and 32,000 characters, so pages are kept well below the largest.
     const zone = { HostedZoneId: store.id, MaxItems: 100 };
     let request: ListResourceRecordSetsRequest | undefined = zone;
@@ -40,11 +40,11 @@ export const zones: StoreKind = {
       if (!page) return;
       // These two come and go with the zone.
       const records = (page.ResourceRecordSets ?? []).filter(
-        ({ Name, Type }) => !(plain(Name) === apex && (Type === "NS" || Type === "SOA")),
+        ({ Name, Type }) => !(normalizeName(Name) === apex && (Type === "NS" || Type === "SOA")),
       );
       yield {
         items: records.map(({ Name, Type, SetIdentifier }) => ({
-          label: `${Type} ${plain(Name)}`,
+          label: `${Type} ${normalizeName(Name)}`,
           key: keyFor(store.id, Name, Type, SetIdentifier),
         })),
         async remove() {

@@ -12,14 +12,14 @@ export const realmOf = (resource: Resource): string | undefined =>
   isRealm(resource) ? resource.id : (textOf(resource, "realmId") ?? textOf(resource, "realm"));
 
 /** One provider resource, and what it manages. */
-export interface Site {
+export interface ProviderResources {
   readonly provider: Resource;
   readonly url: string;
   readonly resources: readonly Resource[];
 }
 
 /** Providers that manage nothing are never asked to log in, so they are left out. */
-export function sitesOf(state: State, env: StackView["env"]): Site[] {
+export function resourcesByProvider(state: State, env: StackView["env"]): ProviderResources[] {
   const all = resourcesOf(state).filter((resource) => packageOf(resource) === "keycloak");
   return all
     .filter(isProvider)
@@ -35,10 +35,11 @@ export function sitesOf(state: State, env: StackView["env"]): Site[] {
 
 export const realmKey = (url: string, realm: string): string => `realm ${realm} at ${normalizeAddress(url)}`;
 
-export const ownedRealms = ({ resources }: Site): Resource[] => resources.filter((it) => isRealm(it) && isDeleted(it));
+export const ownedRealms = ({ resources }: ProviderResources): Resource[] =>
+  resources.filter((it) => isRealm(it) && isDeleted(it));
 
 /** All that these sites have in one realm, the realm itself included. */
-export const within = (sites: readonly Site[], url: string, realm: string): Resource[] =>
+export const entriesInRealm = (sites: readonly ProviderResources[], url: string, realm: string): Resource[] =>
   sites
     .filter((site) => normalizeAddress(site.url) === normalizeAddress(url))
     .flatMap(({ resources }) => resources.filter((resource) => realmOf(resource) === realm));
