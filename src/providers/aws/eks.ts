@@ -19,7 +19,7 @@ export const clusterEndpoints = (state: State): NonNullable<Facts["serves"]> =>
       return url ? [{ url, ends: isDeleted(cluster) }] : [];
     });
 
-/** Undefined only on EKS's own word that there is no such cluster. Any other failure, a bare 404 too, is thrown. */
+/** Undefined only if EKS itself says that there is no such cluster. Any other failure is thrown, even a bare 404. */
 export async function findCluster(session: Session, name: string): Promise<Cluster | undefined> {
   const eks = await session.client("eks");
   const answer = await eks.describeCluster({ name }).catch(unless(/^ResourceNotFoundException$/));
@@ -27,7 +27,7 @@ export async function findCluster(session: Session, name: string): Promise<Clust
   return answer?.cluster;
 }
 
-/** Pulumi deletes a cluster by name, so it would delete a later one of that name. An endpoint is never given twice. */
+/** Pulumi deletes a cluster by name, so it would delete a newer one of that name. EKS never reuses an endpoint. */
 export function checkClusterReplaced(recorded: Resource, live: Cluster | undefined): Blocker | undefined {
   const endpoint = textOf(recorded, "endpoint");
   if (!endpoint || !live?.endpoint || normalizeAddress(endpoint) === normalizeAddress(live.endpoint)) return undefined;

@@ -24,8 +24,8 @@ export async function findHost(
   );
   if (answers.length === 0) return undefined;
   // Where several clusters might be the host, it is gone only if they all are.
-  const [first] = answers;
-  const status = first && answers.every((answer) => answer.status === first.status) ? first.status : "unknown";
+  const [agreed = "unknown", ...dissenting] = new Set(answers.map((answer) => answer.status));
+  const status = dissenting.length === 0 ? agreed : "unknown";
   return { status: status, evidence: answers.map(({ evidence }) => evidence).join("; ") };
 }
 
@@ -71,15 +71,15 @@ function apiServersIn(value: unknown): Set<string> {
 }
 
 /** An option of the command that fetches the endpoint's token, given as `--name value` or `--name=value`. */
-function tokenCommandOption({ hostHints: clues }: Endpoint, ...names: string[]): string | undefined {
-  const words = (clues?.args ?? []).flatMap((arg) => /^(--[\w-]+)=(.*)$/.exec(arg)?.slice(1) ?? [arg]);
+function tokenCommandOption({ hostHints }: Endpoint, ...names: string[]): string | undefined {
+  const words = (hostHints?.args ?? []).flatMap((arg) => /^(--[\w-]+)=(.*)$/.exec(arg)?.slice(1) ?? [arg]);
   return words.find((_, index) => names.includes(words[index - 1] ?? ""));
 }
 
-/** The ways into AWS that this stack knows: its AWS providers, its token command, and the environment. */
+/** Where credentials may come from: the stack's AWS providers, the kubeconfig's token command, and the environment. */
 function credentialSources(endpoint: Endpoint, stack: StackView): { inputs: Properties; env: StackView["env"] }[] {
   const own = awsProviders(stack).map(({ inputs = {} }) => ({ inputs, env: stack.env }));
-  // One provider's ban on the metadata service holds for the other ways too.
+  // If one provider forbids the metadata service, the other sources don't use it either.
   const ambient = { skipMetadataApiCheck: own.some(({ inputs }) => String(inputs.skipMetadataApiCheck) === "true") };
   const command = {
     ...ambient,
@@ -127,7 +127,7 @@ async function askEks(
   if (!cluster) return { status: "gone", evidence: `${asked} says that there is no such cluster` };
   const address = normalizeAddress(endpoint.url);
   if (EKS_ADDRESS.test(address) && cluster.endpoint && normalizeAddress(cluster.endpoint) !== address) {
-    // Likely a successor, but it may as well be that the ARN never was this endpoint's.
+    // The cluster was probably replaced, but the ARN may also never have belonged to this endpoint.
     return {
       status: "unknown",
       evidence: `${asked} has a cluster of that name at another address, ${cluster.endpoint}`,

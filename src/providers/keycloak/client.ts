@@ -60,7 +60,7 @@ export class KeycloakClient {
   }
 
   /** A call below `/admin/realms`. Tokens may live for seconds only, so a 401 gets one new login. */
-  async admin(method: "GET" | "DELETE", route: string, signal: AbortSignal): Promise<Reply> {
+  async admin(method: "GET" | "POST" | "DELETE", route: string, signal: AbortSignal): Promise<Reply> {
     const { adminUrl, basePath, accessToken } = this.settings;
     const call = (): Promise<Reply> =>
       this.#send(`${adminUrl}${basePath}/admin/realms${route}`, signal, {

@@ -1,12 +1,12 @@
-/** Decides, without asking AWS anything more, which of the things that controllers made are a cluster's leftovers. */
+/** Decides which of the resources that Kubernetes controllers created are one cluster's leftovers. Makes no AWS call. */
 import type { CloudVolume, RemainingResource } from "../../../core/provider/provider.js";
 import { describeResource, type TaggedResource } from "./inventory.js";
 import type { ClusterIdentity } from "./clusters.js";
 
 export interface Leftovers {
-  /** Provably the cluster's, and meant to go with it. */
+  /** The tags prove that the cluster owns them, and they were meant to be deleted with it. */
   readonly deletable: readonly TaggedResource[];
-  /** Should have gone, but may not be deleted by us. */
+  /** Leaks that are only reported: their owner isn't proven, or something would create them again. */
   readonly undeletable: readonly RemainingResource[];
   /** Volumes that were, or may have been, meant to stay. */
   readonly retained: readonly RemainingResource[];
@@ -20,8 +20,8 @@ export function classifyLeftovers(
   volumes: ReadonlyMap<string, CloudVolume>,
 ): Leftovers {
   const leftovers = {
-    ours: [] as TaggedResource[],
-    named: [] as RemainingResource[],
+    deletable: [] as TaggedResource[],
+    undeletable: [] as RemainingResource[],
     retained: [] as RemainingResource[],
   };
   for (const item of resources) {
@@ -30,14 +30,20 @@ export function classifyLeftovers(
     const volume = item.kind === "volume" ? volumes.get(item.id) : undefined;
     if (item.ownership.owner !== name) {
       if (item.ownership.clusters.length === 0 && volume?.retained === false && item.state === "idle") {
-        leftovers.named.push({ object, reason: "its PV had the policy Delete, but no tag says which cluster owns it" });
+        leftovers.undeletable.push({
+          object,
+          reason: "its PV had the policy Delete, but no tag says which cluster owns it",
+        });
       }
     } else if (item.kind === "volume" && volume?.retained !== false) {
       const why = volume ? "its PV had the policy Retain" : "its PV wasn't seen, so it may have been retained";
       leftovers.retained.push({ object, reason: `made by cluster ${name}; ${why}` });
     } else if (item.recreatedBy && item.state !== "leaving") {
-      leftovers.named.push({ object, reason: `a node of cluster ${name} that ${item.recreatedBy} would replace` });
-    } else leftovers.ours.push(item);
+      leftovers.undeletable.push({
+        object,
+        reason: `a node of cluster ${name} that ${item.recreatedBy} would replace`,
+      });
+    } else leftovers.deletable.push(item);
   }
   return leftovers;
 }

@@ -1,6 +1,6 @@
 /**
- * Which clusters' leftovers are a stack's concern: the clusters that it deletes, and those that ran in a VPC that it
- * deletes. By the time a VPC is stuck, its cluster may have left every state, so its ARN is noted on the VPC first.
+ * Finds the clusters whose leftovers concern a stack: those that it deletes, and those that ran in a VPC that it
+ * deletes. When a VPC can't be deleted, its cluster may have left every state. So the VPC is tagged with its ARN first.
  */
 import { blockOf, textOf } from "../../../core/state/properties.js";
 import type { DestroyContext } from "../../../core/provider/provider.js";
@@ -13,7 +13,7 @@ import { clusterName, isCluster } from "../eks.js";
 export interface ClusterIdentity {
   readonly name: string;
   readonly arn?: string;
-  /** Where it is known, what carries the cluster's name in another VPC is a namesake's. */
+  /** If this is known, a resource with the cluster's tag in another VPC belongs to another cluster of the same name. */
   readonly vpc?: string;
 }
 
@@ -49,7 +49,7 @@ export function clustersDeletedEarlier(
     .filter((cluster) => cluster.vpc === vpc);
 }
 
-/** The clusters noted on this VPC, or exported by its stack. Whether they are gone is for EKS to say. */
+/** The clusters that this VPC's tags or its stack's outputs name. The caller must ask EKS whether they are gone. */
 export async function formerClusters(
   vpc: string,
   state: State,

@@ -8,7 +8,7 @@ export type ResourceKind =
   "instance" | "load balancer" | "target group" | "network interface" | "volume" | "security group";
 
 interface ListedResource {
-  /** What a Pulumi resource for it would have as its id. */
+  /** The id that a Pulumi resource for it would have. */
   readonly id: string;
   readonly tags: Tags;
   readonly vpc?: string;
@@ -16,7 +16,7 @@ interface ListedResource {
   readonly state: "idle" | "attached" | "leaving";
   /** It is a load balancer, or was made for one. */
   readonly forLoadBalancer?: boolean;
-  /** What else deletes it, or would make it anew. */
+  /** What would create it again if it were deleted, such as an Auto Scaling group. */
   readonly recreatedBy?: string;
   readonly remove: () => Promise<unknown>;
 }
@@ -31,7 +31,7 @@ export interface Inventory {
   readonly tagged: readonly TaggedResource[];
   /** Lists that failed. Nothing is known of those kinds. */
   readonly notChecked: readonly string[];
-  /** A list failed for a cause that may pass, so asking again may help. */
+  /** A list failed with a temporary error, such as throttling. */
   readonly retryable: boolean;
 }
 
@@ -81,7 +81,7 @@ const volumes: Lister = async function* (session) {
   const ec2 = await session.client("ec2");
   for await (const { Volumes = [] } of ec2.paginateDescribeVolumes({}, PAGES)) {
     for (const { VolumeId: id = "", Tags, State, Attachments = [] } of Volumes) {
-      // A node's own disk goes with it.
+      // A node's root volume is deleted with the node.
       if (State === "deleted" || Attachments.some(({ DeleteOnTermination }) => DeleteOnTermination)) continue;
       yield {
         id,
@@ -97,7 +97,7 @@ const securityGroups: Lister = async function* (session, vpc) {
   const ec2 = await session.client("ec2");
   for await (const { SecurityGroups = [] } of ec2.paginateDescribeSecurityGroups(vpcFilter(vpc), PAGES)) {
     for (const { GroupId: id = "", GroupName = "", Tags, VpcId } of SecurityGroups) {
-      // It goes with its VPC, and no sooner.
+      // The default group can't be deleted: AWS removes it with the VPC.
       if (GroupName === "default") continue;
       const tags = tagsOf(Tags);
       const forLoadBalancer = isLoadBalancerGroup(GroupName, tags);
@@ -113,7 +113,7 @@ const securityGroups: Lister = async function* (session, vpc) {
   }
 };
 
-/** The balancing APIs filter by nothing, and give tags apart, for twenty at a time. */
+/** The load balancing APIs can't filter by VPC or tag, and return tags from a second call, for 20 ids at most. */
 async function* withTags(
   page: readonly Omit<ListedResource, "tags" | "balancing">[],
   vpc: string | undefined,
@@ -192,7 +192,7 @@ const LISTS: readonly { kind: ResourceKind; what: string; list: Lister }[] = [
 
 export const describeResource = ({ kind, id }: TaggedResource): string => `${kind} ${id}`;
 
-/** Everything with a controller's tag: in the VPC, where one is given, and volumes in the whole region. */
+/** Lists all that has a controller's tag. `vpc` narrows the search, except for volumes, which belong to no VPC. */
 export async function listTaggedResources(
   session: Session,
   { vpc, kinds, signal }: { vpc: string | undefined; kinds?: readonly ResourceKind[]; signal: AbortSignal },
@@ -204,7 +204,7 @@ export async function listTaggedResources(
     try {
       for await (const item of list(session, vpc)) {
         const ownership = ownershipOf(item.tags, kind);
-        if (ownership) made.push({ ...item, kind, claim: ownership });
+        if (ownership) made.push({ ...item, kind, ownership });
       }
     } catch (error) {
       signal.throwIfAborted();
@@ -213,5 +213,5 @@ export async function listTaggedResources(
     }
     return made;
   });
-  return { tagged: (await Promise.all(lists)).flat(), notChecked, faulty: retryable };
+  return { tagged: (await Promise.all(lists)).flat(), notChecked, retryable };
 }

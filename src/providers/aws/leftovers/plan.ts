@@ -1,3 +1,4 @@
+/** Plans the steps around the deletion of a stack's EKS clusters and VPCs, in one region. */
 import type {
   Findings,
   DestroyContext,
@@ -18,13 +19,13 @@ import { clustersDeletedEarlier, formerClusters, isVpc, identifyCluster, type Cl
 import type { KnownIds } from "./sweep.js";
 
 export interface LeftoverPlan extends Findings {
-  /** While the clusters live. */
+  /** Steps that run before the clusters are deleted. */
   readonly before: readonly ProviderStep[];
-  /** Once they are gone. */
+  /** Steps that run after the clusters are deleted. */
   readonly after: readonly ProviderStep[];
 }
 
-/** Nodes that Pulumi made itself, which needn't depend on their cluster. */
+/** Self-managed nodes. The state need not show that they depend on their cluster. */
 const isNodeGroup = ({ type }: Resource): boolean => type === "aws:autoscaling/group:Group";
 
 const idsOf = (resources: readonly Resource[]): Set<string> => new Set(resources.flatMap(({ id }) => id ?? []));
@@ -79,7 +80,7 @@ export async function planLeftovers(
       if (clusters.some(({ name }) => name === cluster.name)) continue;
       clusters.push(cluster);
       const target = { access, ids, cluster };
-      // The stack of a cluster that goes in this run does its own verifying.
+      // If an earlier stack deletes the cluster, that stack reports its leftovers.
       after.push(clearVpcStep(target, [], true), ...(earlier.includes(cluster) ? [] : [reportLeftoversStep(target)]));
     }
     findings.push(former, await checkUnownedResources(vpc, clusters, ids, session, context));
@@ -99,7 +100,7 @@ function checkIdentity(cluster: Resource, session: Session, { signal }: Provider
   });
 }
 
-/** What is in a VPC that goes and isn't provably ours. It is never deleted, and its owner may yet remove it in time. */
+/** Warns of what other clusters have in a VPC that is to be deleted. It doesn't block, as they may remove it in time. */
 async function checkUnownedResources(
   vpc: string,
   clusters: readonly ClusterIdentity[],
@@ -108,9 +109,9 @@ async function checkUnownedResources(
   { signal }: ProviderContext,
 ): Promise<Findings> {
   const kinds = ["instance", "load balancer", "network interface", "security group"] as const;
-  const { tagged: made, notChecked } = await listTaggedResources(session, { vpc, kinds, signal });
-  const unowned = made
-    .filter(({ id, ownership: claim }) => !managed.has(id) && !clusters.some(({ name }) => name === claim.owner))
+  const { tagged, notChecked } = await listTaggedResources(session, { vpc, kinds, signal });
+  const unowned = tagged
+    .filter(({ id, ownership }) => !managed.has(id) && !clusters.some(({ name }) => name === ownership.owner))
     .map((item) => `${describeResource(item)} (${item.ownership.clusters.join(" and ") || "cluster unknown"})`);
   const warning = `AWS won't delete ${vpc} while it holds ${truncateList(unowned, 10)}. No cluster of this run provably owns them, so --force leftovers leaves them too.`;
   return { notChecked, warnings: unowned.length > 0 ? [warning] : [] };

@@ -1,4 +1,4 @@
-/** The steps around a cluster's end: wait for its balancers, clear its network, and see what is left. */
+/** The steps around a cluster's deletion: wait for its load balancers, clear its VPC, and report what is left. */
 import { UnwindError } from "../../../core/errors.js";
 import type { Findings, ProviderStep, RemainingResource, StepContext } from "../../../core/provider/provider.js";
 import { truncateList } from "../../../core/text.js";
@@ -19,7 +19,7 @@ export interface SweepTarget {
 
 const LOAD_BALANCER_KINDS = ["load balancer", "target group", "security group"] as const;
 
-/** `cluster` is its URN. */
+/** Once the cluster is deleted, no controller is left to delete its load balancers. So this step runs before that. */
 export function awaitLoadBalancersStep({ access, cluster, ids }: SweepTarget, clusterUrn: string): ProviderStep {
   return {
     kind: "wait",
@@ -33,15 +33,15 @@ export function awaitLoadBalancersStep({ access, cluster, ids }: SweepTarget, cl
       const started = performance.now();
       async function poll(): Promise<string | undefined> {
         const inventory = await listTaggedResources(session, { vpc: cluster.vpc, kinds: LOAD_BALANCER_KINDS, signal });
-        const { deletable: ours } = classifyLeftovers(inventory.tagged, cluster, ids.managed, context.volumes);
-        left = ours.filter(({ forLoadBalancer: balancing }) => balancing).map(describeResource);
+        const { deletable } = classifyLeftovers(inventory.tagged, cluster, ids.managed, context.volumes);
+        left = deletable.filter(({ forLoadBalancer }) => forLoadBalancer).map(describeResource);
         notChecked = inventory.notChecked;
         if (left.length > 0) return `${truncateList(left)} to go`;
         const again = inventory.retryable && performance.now() - started < context.finalizerGraceMs;
         return again ? "AWS to list the load balancers" : undefined;
       }
 
-      // Patience is for controllers at work. A cluster that is gone has none, and under force they aren't needed.
+      // Wait only briefly if no controller is left to do the work, or if `--force leftovers` will do it later.
       const gone = await findCluster(session, cluster.name).then(
         (live) => !live,
         () => false,
@@ -71,7 +71,7 @@ export function awaitLoadBalancersStep({ access, cluster, ids }: SweepTarget, cl
   };
 }
 
-/** Sweeps where EKS shows the cluster gone, and reports all but the leaks, which a later step may yet delete. */
+/** Sweeps if EKS says that the cluster is gone. The caller reports the leaks, as a later step may still delete them. */
 async function sweepIfGone(
   { access, cluster, ids }: SweepTarget,
   context: StepContext,
@@ -91,27 +91,24 @@ async function sweepIfGone(
   return swept;
 }
 
-function leaksOf(
-  { deletable: ours, undeletable: named, refusals }: SweepResult,
-  { name }: ClusterIdentity,
-): RemainingResource[] {
-  const leaks = ours.map((item) => {
+function leaksOf({ deletable, undeletable, refusals }: SweepResult, { name }: ClusterIdentity): RemainingResource[] {
+  const leaks = deletable.map((item) => {
     const refusal = refusals.get(item.id) ?? (item.state === "attached" ? "it is still in use" : undefined);
     return { object: describeResource(item), reason: `left by cluster ${name}${refusal ? `; ${refusal}` : ""}` };
   });
-  return [...leaks, ...named];
+  return [...leaks, ...undeletable];
 }
 
 /**
- * Runs between a cluster's end and its network's. Pulumi would try for many minutes to delete a subnet that a leftover
- * holds, and then not say which; so where the VPC goes with this stack (`ownsVpc`), this step fails first, naming it.
+ * Runs after the cluster is deleted and before its VPC is. Pulumi would try for many minutes to delete a subnet that a
+ * leftover holds, and not name the leftover. So if this stack deletes the VPC (`ownsVpc`), the step fails and names it.
  */
 export function clearVpcStep(target: SweepTarget, destroyFirst: readonly string[], ownsVpc: boolean): ProviderStep {
   const { cluster } = target;
   return {
     kind: "wait",
     title: `make sure that cluster ${cluster.name} has left nothing in ${cluster.vpc ?? "its network"}`,
-    destroyFirst: destroyFirst,
+    destroyFirst,
     async run(context) {
       const swept = await sweepIfGone(target, context);
       const holding = swept?.deletable.filter(({ kind }) => kind !== "volume" && kind !== "target group") ?? [];
@@ -123,7 +120,7 @@ export function clearVpcStep(target: SweepTarget, destroyFirst: readonly string[
         object: cluster.vpc ?? `cluster ${cluster.name}`,
         cause: `cluster ${cluster.name} is gone, but has left ${truncateList(holding.map(describeResource), 10)} in it`,
         next: forced
-          ? "The list of leaks says why each couldn't be deleted. Mend that, and run the command again."
+          ? "The list of leaks says why each couldn't be deleted. Fix that, and run the command again."
           : "Run the command again with --force leftovers, or delete them yourself first.",
         ...(!forced && { force: "leftovers" }),
       });

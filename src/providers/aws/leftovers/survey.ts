@@ -1,4 +1,4 @@
-/** What `unwind status` says of a cluster's things in AWS. */
+/** What `unwind status` lists of the AWS resources that a cluster's controllers created. */
 import type { Findings, ProviderContext } from "../../../core/provider/provider.js";
 import { mergeFindings } from "../../../core/report/diagnostics.js";
 import { isManaged, resourcesOf, type State } from "../../../core/state/state.js";
@@ -32,7 +32,7 @@ export async function surveyRegion(
   });
 }
 
-/** While its cluster lives, only what is attached to nothing shows itself a leftover. */
+/** While the cluster exists, only a resource that is attached to nothing counts as a leftover. */
 const isUnattached = ({ kind, state }: TaggedResource): boolean =>
   state === "idle" && (kind === "network interface" || kind === "target group" || kind === "volume");
 
@@ -44,18 +44,19 @@ async function surveyCluster(
 ): Promise<Findings> {
   const { name, vpc } = cluster;
   const lives = (await findCluster(session, name)) !== undefined;
-  const { tagged: made, notChecked } = await listTaggedResources(session, { vpc, signal: context.signal });
-  const {
-    deletable: ours,
-    undeletable: named,
-    retained,
-  } = classifyLeftovers(lives ? made.filter(isUnattached) : made, cluster, managed, new Map());
+  const { tagged, notChecked } = await listTaggedResources(session, { vpc, signal: context.signal });
+  const { deletable, undeletable, retained } = classifyLeftovers(
+    lives ? tagged.filter(isUnattached) : tagged,
+    cluster,
+    managed,
+    new Map(),
+  );
   const reason = lives ? `made by cluster ${name}, and attached to nothing` : `left by cluster ${name}`;
-  const inUse = made.filter(
+  const inUse = tagged.filter(
     (item) => lives && item.ownership.owner === name && !isUnattached(item) && !managed.has(item.id),
   );
   return {
-    leaks: [...ours.map((item) => ({ object: describeResource(item), reason })), ...named],
+    leaks: [...deletable.map((item) => ({ object: describeResource(item), reason })), ...undeletable],
     retained,
     notChecked,
     notes:

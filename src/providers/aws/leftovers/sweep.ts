@@ -22,7 +22,7 @@ export interface SweepResult extends Leftovers {
   readonly refusals: ReadonlyMap<string, string>;
 }
 
-/** Only for a cluster that EKS has shown gone: while it lives, all this is in use. Resolves to what is still there. */
+/** Call it only once EKS says that the cluster is gone: until then, all this is in use. Resolves to what remains. */
 export async function sweep(
   session: Session,
   cluster: ClusterIdentity,
@@ -38,10 +38,10 @@ export async function sweep(
   // AWS's lists lag behind its deletes, so what looks stuck gets a short grace from the last sign of progress.
   let lastProgress = performance.now();
 
-  async function remove(item: TaggedResource, ours: readonly TaggedResource[]): Promise<void> {
+  async function remove(item: TaggedResource, deletable: readonly TaggedResource[]): Promise<void> {
     try {
       if (item.kind === "security group") {
-        await revokeRulesNaming(item.id, session, (id) => ids.deleted.has(id) || ours.some((it) => it.id === id));
+        await revokeRulesNaming(item.id, session, (id) => ids.deleted.has(id) || deletable.some((it) => it.id === id));
       }
       await item.remove();
       deleted.add(item.id);
@@ -59,19 +59,15 @@ export async function sweep(
   }
 
   async function poll(): Promise<string | undefined> {
-    const {
-      tagged: made,
-      notChecked,
-      retryable: faulty,
-    } = await listTaggedResources(session, { vpc: cluster.vpc, signal });
-    result = { ...classifyLeftovers(made, cluster, ids.managed, context.volumes), notChecked, refusals };
+    const { tagged, notChecked, retryable } = await listTaggedResources(session, { vpc: cluster.vpc, signal });
+    result = { ...classifyLeftovers(tagged, cluster, ids.managed, context.volumes), notChecked, refusals };
     const pending = result.deletable.filter(({ id }) => !givenUp.has(id));
     const due = forced ? pending.filter(({ id, state }) => state === "idle" && !deleted.has(id)) : [];
     for (const item of due) await remove(item, result.deletable);
 
-    if (pending.length === 0 && !faulty) return undefined;
+    if (pending.length === 0 && !retryable) return undefined;
     if (pending.some(({ state }) => state === "leaving")) lastProgress = performance.now();
-    // A deleted balancer's interfaces hold its security groups for minutes, and no list shows that.
+    // A deleted load balancer's interfaces hold its security groups for minutes, and no list shows that.
     const draining = deleted.size > 0 && pending.length > 0;
     if (!draining && performance.now() - lastProgress > context.finalizerGraceMs) return undefined;
     return pending.length > 0 ? `${truncateList(pending.map(describeResource))} to go` : "AWS to list what is left";
@@ -86,8 +82,11 @@ export async function sweep(
   return result;
 }
 
-/** Controllers open the nodes' groups to a balancer's, and such a rule holds the latter. Others' groups stay as they are. */
-async function revokeRulesNaming(group: string, session: Session, isOurs: (id: string) => boolean): Promise<void> {
+/**
+ * Controllers add rules to the nodes' security groups that name a load balancer's group, and AWS won't delete a group
+ * that a rule names. Revokes such rules, but only in the groups that `mayChange` accepts.
+ */
+async function revokeRulesNaming(group: string, session: Session, mayChange: (id: string) => boolean): Promise<void> {
   const ec2 = await session.client("ec2");
   const Filters = [{ Name: "ip-permission.group-id", Values: [group] }];
   for await (const { SecurityGroups = [] } of ec2.paginateDescribeSecurityGroups({ Filters })) {
@@ -100,7 +99,7 @@ async function revokeRulesNaming(group: string, session: Session, isOurs: (id: s
           ToPort,
           UserIdGroupPairs: [{ GroupId: group }],
         }));
-      if (GroupId !== group && isOurs(GroupId) && IpPermissions.length > 0) {
+      if (GroupId !== group && mayChange(GroupId) && IpPermissions.length > 0) {
         await ec2.revokeSecurityGroupIngress({ GroupId, IpPermissions });
       }
     }

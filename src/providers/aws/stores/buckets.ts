@@ -20,7 +20,7 @@ export const buckets: StoreKind = {
 
   async *batches(store, session, account) {
     const s3 = await session.client("s3");
-    // Names are global: once a bucket is deleted, a stranger may take its name.
+    // Names are global: once a bucket is deleted, another account may take its name.
     const bucket = { Bucket: store.id, ExpectedBucketOwner: account };
     let from: Marker | undefined = {};
     while (from) {

@@ -38,7 +38,7 @@ export const zones: StoreKind = {
       const asked: ListResourceRecordSetsRequest = request;
       const page = await route53.listResourceRecordSets(asked).catch(unless(/^NoSuchHostedZone$/));
       if (!page) return;
-      // These two come and go with the zone.
+      // Route 53 creates and deletes the zone's own NS and SOA records.
       const records = (page.ResourceRecordSets ?? []).filter(
         ({ Name, Type }) => !(normalizeName(Name) === apex && (Type === "NS" || Type === "SOA")),
       );
