@@ -17,7 +17,7 @@ const restrict = (files, ...patterns) => ({
 });
 
 export default defineConfig(
-  { ignores: ["dist", "api", ".lab", "**/node_modules"] },
+  { ignores: ["dist", "api", "test/fixtures", ".lab", "**/node_modules"] },
   js.configs.recommended,
   ts.configs.recommended,
   { languageOptions: { globals: globals.node } },
