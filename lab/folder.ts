@@ -5,14 +5,14 @@ import { toolEnvironment } from "./environment.js";
 import { LabError } from "./errors.js";
 import type { Toolchain } from "./install/toolchain.js";
 import { awsAccess } from "./servers/aws.js";
-import { kubeconfigOf, newClusterIdentity, type ClusterIdentity } from "./servers/kubernetes.js";
+import { kubeconfigOf, newClusterIdentity, type ApiServerIdentity } from "./servers/kubernetes.js";
 import { freePort } from "./servers/network.js";
 
 /** What stays the same for a lab's whole life, because the stacks' state records it. */
-export interface Settings {
+export interface LabSettings {
   readonly version: 1;
   readonly awsPort: number;
-  readonly cluster: ClusterIdentity;
+  readonly cluster: ApiServerIdentity;
 }
 
 interface Checkpoint {
@@ -25,10 +25,10 @@ const AMBIENT = /^(AWS_|KEYCLOAK_|KUBE|HELM_|PULUMI_(K8S_|ACCESS_TOKEN|CONFIG_PA
 export const settingsFile = (dir: string): string => join(dir, "lab.json");
 export const stateFolder = (dir: string): string => join(dir, "state");
 
-export async function readSettings(dir: string): Promise<Settings> {
+export async function readSettings(dir: string): Promise<LabSettings> {
   const text = await readFile(settingsFile(dir), "utf8");
   try {
-    const settings = JSON.parse(text) as Settings;
+    const settings = JSON.parse(text) as LabSettings;
     if (settings.version === 1) return settings;
   } catch {
     // Reported below, like a file of another version.
@@ -41,7 +41,7 @@ export async function prepareFolder(dir: string, toolchain: Toolchain): Promise<
   await mkdir(stateFolder(dir), { recursive: true });
   if (!existsSync(settingsFile(dir))) {
     const cluster = await newClusterIdentity(toolchain, join(dir, "identity"));
-    const settings: Settings = { version: 1, awsPort: await freePort(), cluster };
+    const settings: LabSettings = { version: 1, awsPort: await freePort(), cluster };
     await replace(settingsFile(dir), JSON.stringify(settings, null, 2));
   }
   const { awsPort, cluster } = await readSettings(dir);

@@ -1,6 +1,6 @@
 // The entry point of `npm run lab`, `demo`, `deploy`, `destroy`, `plan` and `status`. Each loads only what it needs.
 import { resolve } from "node:path";
-import type { Status } from "./cloud/status.js";
+import type { LabStatus } from "./cloud/status.js";
 import { LabError } from "./errors.js";
 import { LAB_FOLDER } from "./selection.js";
 
@@ -11,7 +11,7 @@ const USAGE = `Usage: npm run lab -- up|down|status|service
   status   show what runs; exits 1 if the lab is stopped
   service  deploy dev if need be, and try \`unwind serve\` on a user's workspaces`;
 
-function describe(status: Status | undefined): string {
+function describe(status: LabStatus | undefined): string {
   if (!status) return "The lab is stopped.";
   const { pid, ready, aws, cluster } = status;
   const rows: [string, string][] = [

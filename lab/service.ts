@@ -6,7 +6,7 @@ import { parse } from "dotenv";
 import { execa } from "execa";
 import { decodeJwt } from "jose";
 import { CLI } from "./checkout.js";
-import type { Reply } from "../src/service/reply.js";
+import type { CleanReply } from "../src/service/reply.js";
 import { up } from "./cloud/control.js";
 import { LabError } from "./errors.js";
 import { selectedLab } from "./selection.js";
@@ -119,7 +119,7 @@ export async function tryService(): Promise<number> {
         Authorization: `Bearer ${tokens[caller]}`,
       };
       const reply = await fetch(`${url}/cleanWorkspaces?${query}`, { headers });
-      const { message, details } = (await reply.json()) as Reply;
+      const { message, details } = (await reply.json()) as CleanReply;
       console.log(`\n${what}: GET /cleanWorkspaces?${query} as ${caller}, for ${namespace}`);
       console.log(`HTTP ${reply.status}\n${(message || details).trimEnd()}`);
       if (reply.status !== expected) code = 1;

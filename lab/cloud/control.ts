@@ -6,7 +6,7 @@ import { LabError } from "../errors.js";
 import { prepareFolder } from "../folder.js";
 import { installToolchain } from "../install/toolchain.js";
 import { logTail } from "../log.js";
-import { askStatus, type Status } from "./status.js";
+import { askStatus, type LabStatus } from "./status.js";
 
 const START_MINUTES = 5;
 const STOP_SECONDS = 60;
@@ -15,7 +15,7 @@ const STOP_SECONDS = 60;
  * Installs what is missing, starts the lab in `dir` unless it runs, and waits until all its servers answer.
  * A lab started as `attached` stops when this process ends, however it ends.
  */
-export async function up(dir: string, { attached = false } = {}): Promise<Status> {
+export async function up(dir: string, { attached = false } = {}): Promise<LabStatus> {
   await prepareFolder(dir, await installToolchain());
   const running = await askStatus(dir);
   if (running?.ready) return running;

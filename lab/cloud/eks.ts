@@ -3,17 +3,17 @@ import { join } from "node:path";
 import type { Toolchain } from "../install/toolchain.js";
 import { NodeStandIn } from "../node/node.js";
 import { exchangeEks, type AwsAccess, type EksCluster } from "../servers/aws.js";
-import { startKubernetes, type Cluster, type ClusterIdentity } from "../servers/kubernetes.js";
-import type { Status } from "./status.js";
+import { startKubernetes, type ControlPlane, type ApiServerIdentity } from "../servers/kubernetes.js";
+import type { LabStatus } from "./status.js";
 
 /** Runs a Kubernetes cluster for as long as moto has an EKS cluster. Its data goes when that record goes. */
 export class EksStandIn {
-  private running?: { record: EksCluster; servers: Cluster; node: NodeStandIn };
+  private running?: { record: EksCluster; servers: ControlPlane; node: NodeStandIn };
 
   constructor(
     private readonly toolchain: Toolchain,
     private readonly dir: string,
-    private readonly identity: ClusterIdentity,
+    private readonly identity: ApiServerIdentity,
     private readonly aws: AwsAccess,
   ) {}
 
@@ -35,7 +35,7 @@ export class EksStandIn {
     await Promise.all([servers?.stop(), node?.stop()]);
   }
 
-  status(): Status["cluster"] {
+  status(): LabStatus["cluster"] {
     if (!this.running) return undefined;
     return { name: this.running.record.name, server: this.identity.server, ...this.running.node.status() };
   }

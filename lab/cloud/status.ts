@@ -5,7 +5,7 @@ import { connect, createServer } from "node:net";
 import { basename, dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 
-export interface Status {
+export interface LabStatus {
   readonly pid: number;
   /** Whether everything that should run answers. */
   readonly ready: boolean;
@@ -26,7 +26,7 @@ function socketOf(dir: string): string {
 }
 
 /** Answers `askStatus` for as long as this process lives. Resolves to false if another process does so already. */
-export function serveStatus(dir: string, status: () => Status): Promise<boolean> {
+export function serveStatus(dir: string, status: () => LabStatus): Promise<boolean> {
   const server = createServer((socket) => socket.on("error", () => {}).end(JSON.stringify(status())));
   return once(server.listen(socketOf(dir)), "listening").then(
     () => true,
@@ -35,6 +35,6 @@ export function serveStatus(dir: string, status: () => Status): Promise<boolean>
 }
 
 /** The status of the lab in `dir`, or undefined if it isn't running. */
-export async function askStatus(dir: string): Promise<Status | undefined> {
-  return (await json(connect(socketOf(dir))).catch(() => undefined)) as Status | undefined;
+export async function askStatus(dir: string): Promise<LabStatus | undefined> {
+  return (await json(connect(socketOf(dir))).catch(() => undefined)) as LabStatus | undefined;
 }

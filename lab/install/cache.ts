@@ -7,7 +7,7 @@ import { execa } from "execa";
 import { lock } from "proper-lockfile";
 import { LabError } from "../errors.js";
 import { logTail } from "../log.js";
-import type { Progress } from "./progress.js";
+import type { InstallProgress } from "./progress.js";
 
 /** One thing that the lab installs, into a folder of its own. */
 export interface Part {
@@ -48,7 +48,7 @@ export function isInstalled(part: Part, cache: string): boolean {
  * Installs a part once, however many processes ask at a time, and resolves to its folder. A part that was cut off
  * is begun again; what it had downloaded or compiled is still in its package manager's cache.
  */
-export async function ensure(part: Part, cache: string, progress: Progress): Promise<string> {
+export async function ensure(part: Part, cache: string, progress: InstallProgress): Promise<string> {
   const dir = folderOf(part, cache);
   if (isInstalled(part, cache)) return dir;
 
@@ -67,7 +67,7 @@ export async function ensure(part: Part, cache: string, progress: Progress): Pro
   return dir;
 }
 
-async function install(part: Part, cache: string, progress: Progress): Promise<void> {
+async function install(part: Part, cache: string, progress: InstallProgress): Promise<void> {
   const dir = folderOf(part, cache);
   const log = `${dir}.log`;
   await rm(dir, { recursive: true, force: true });

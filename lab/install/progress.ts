@@ -1,14 +1,14 @@
 import { createLogUpdate } from "log-update";
 import { formatDuration } from "../../src/core/time/duration.js";
 
-export interface Progress {
+export interface InstallProgress {
   /** Shows `title` as being installed for as long as `work` runs. */
   track(title: string, work: () => Promise<void>): Promise<void>;
   note(text: string): void;
 }
 
 /** Live lines on a terminal. Elsewhere plain ones, repeated often enough that no CI job looks hung. */
-export function progressOn(stream: NodeJS.WriteStream): Progress {
+export function progressOn(stream: NodeJS.WriteStream): InstallProgress {
   const running = new Map<string, number>();
   const live = stream.isTTY ? createLogUpdate(stream, { showCursor: true }) : undefined;
   const print = (line: string): unknown => (live ? live.persist(line) : stream.write(`${line}\n`));

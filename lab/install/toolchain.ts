@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { LabError } from "../errors.js";
 import { cacheFolder, ensure, isInstalled, type Part } from "./cache.js";
-import { progressOn, type Progress } from "./progress.js";
+import { progressOn, type InstallProgress } from "./progress.js";
 import { pulumiRelease } from "./pulumi-release.js";
 import { pulumiFromSource } from "./pulumi-source.js";
 import { GITHUB, isOffline } from "./releases.js";
@@ -49,7 +49,7 @@ export async function firstInstallable(
   preferred: Part | undefined,
   fallback: Part,
   cache: string,
-  progress: Progress,
+  progress: InstallProgress,
 ): Promise<string> {
   if (preferred && (isInstalled(preferred, cache) || !isInstalled(fallback, cache))) {
     try {

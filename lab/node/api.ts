@@ -8,13 +8,13 @@ import {
   setHeaderOptions,
   type V1ObjectMeta,
 } from "@kubernetes/client-node";
-import type { ClusterIdentity } from "../servers/kubernetes.js";
+import type { ApiServerIdentity } from "../servers/kubernetes.js";
 
 export const mergePatch = setHeaderOptions("Content-Type", PatchStrategy.MergePatch);
 export const strategicPatch = setHeaderOptions("Content-Type", PatchStrategy.StrategicMergePatch);
 
 /** Keeps its connections open. A `KubeConfig` would make a TLS handshake for each request, which costs far more. */
-export function connectionTo({ server, ca, token }: ClusterIdentity): Configuration {
+export function connectionTo({ server, ca, token }: ApiServerIdentity): Configuration {
   const agent = new Agent({ ca, keepAlive: true });
   return createConfiguration({
     baseServer: new ServerConfiguration(server, {}),

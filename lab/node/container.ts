@@ -2,7 +2,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { CoreV1Api, V1Container, V1EnvVarSource, V1Pod } from "@kubernetes/client-node";
-import { kubeconfigOf, type ClusterIdentity } from "../servers/kubernetes.js";
+import { kubeconfigOf, type ApiServerIdentity } from "../servers/kubernetes.js";
 import { freePort } from "../servers/network.js";
 import { loopbackAddress } from "./addresses.js";
 import { refOf } from "./api.js";
@@ -12,7 +12,7 @@ type Texts = Record<string, string>;
 
 /** `claims` holds the folders of the pod's claims, by volume name. */
 export async function prepareContainer(
-  { core, identity }: { core: CoreV1Api; identity: ClusterIdentity },
+  { core, identity }: { core: CoreV1Api; identity: ApiServerIdentity },
   pod: V1Pod,
   container: V1Container,
   { dir, claims }: { dir: string; claims: ReadonlyMap<string, string> },

@@ -8,7 +8,7 @@ import type { Pods } from "./pods.js";
 
 const FINALIZER = "service.kubernetes.io/load-balancer-cleanup";
 
-/** Stands in for AWS's cloud controller: each LoadBalancer Service gets a load balancer in moto, named and tagged alike. */
+/** Stands in for AWS's cloud controller: each LoadBalancer Service gets a tagged load balancer in moto. */
 export class LoadBalancers {
   readonly open = new Map<string, { service: string; address: string; forwarders: Forwarder[] }>();
   private readonly elb: ElasticLoadBalancingV2;

@@ -11,7 +11,7 @@ import type { NodeOptions } from "./options.js";
 import { Pods } from "./pods.js";
 import { Volumes } from "./volumes.js";
 
-/** All that a cluster needs beside its control plane: a scheduler, a kubelet, a storage driver and a cloud controller. */
+/** Stands in for a scheduler, a kubelet, a storage driver and a cloud controller. */
 export class NodeStandIn {
   readonly volumes: Volumes;
   readonly pods: Pods;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Toolchain } from "../install/toolchain.js";
-import type { ClusterIdentity } from "./kubernetes.js";
+import type { ApiServerIdentity } from "./kubernetes.js";
 import { answers, LOOPBACK } from "./network.js";
 import { launch, type Server } from "./process.js";
 
@@ -18,7 +18,7 @@ export interface AwsOptions {
   /** Whether the data outlasts a restart. */
   readonly persistent: boolean;
   /** The API server that the oldest EKS cluster reports as its own; see `exchangeEks`. */
-  readonly eks?: ClusterIdentity;
+  readonly eks?: ApiServerIdentity;
 }
 
 /** moto takes any keys, and puts everything in this account. */

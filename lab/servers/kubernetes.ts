@@ -8,7 +8,7 @@ import { answers, freePort, LOOPBACK } from "./network.js";
 import { launch, type Server } from "./process.js";
 
 /** All that a client knows of an API server. It is made before the server runs, and outlasts restarts. */
-export interface ClusterIdentity {
+export interface ApiServerIdentity {
   readonly server: string;
   /** The token of an administrator. */
   readonly token: string;
@@ -17,7 +17,7 @@ export interface ClusterIdentity {
   readonly key: string;
 }
 
-export interface Cluster {
+export interface ControlPlane {
   readonly kubeconfig: string;
   readonly kubeconfigPath: string;
   /** Whether any of its processes has ended. */
@@ -25,7 +25,7 @@ export interface Cluster {
   stop(): Promise<void>;
 }
 
-export async function newClusterIdentity(toolchain: Toolchain, dir: string): Promise<ClusterIdentity> {
+export async function newClusterIdentity(toolchain: Toolchain, dir: string): Promise<ApiServerIdentity> {
   const [certificate, key] = [join(dir, "apiserver.crt"), join(dir, "apiserver.key")];
   await mkdir(dir, { recursive: true });
   await execa(join(toolchain.bin, "openssl"), [
@@ -53,7 +53,7 @@ export async function newClusterIdentity(toolchain: Toolchain, dir: string): Pro
   };
 }
 
-export function kubeconfigOf({ server, ca, token }: ClusterIdentity): string {
+export function kubeconfigOf({ server, ca, token }: ApiServerIdentity): string {
   return stringify({
     apiVersion: "v1",
     kind: "Config",
@@ -68,9 +68,9 @@ export function kubeconfigOf({ server, ca, token }: ClusterIdentity): string {
 export async function startKubernetes(
   toolchain: Toolchain,
   dir: string,
-  identity: ClusterIdentity,
+  identity: ApiServerIdentity,
   { controllers }: { controllers: boolean },
-): Promise<Cluster> {
+): Promise<ControlPlane> {
   const kubeconfig = kubeconfigOf(identity);
   await mkdir(dir, { recursive: true });
   const files = {

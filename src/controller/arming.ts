@@ -4,7 +4,7 @@ import { findKind, groupOf } from "../kubernetes/client/discovery.js";
 import { read, type Manifest } from "../kubernetes/objects/objects.js";
 import { previewDeletion } from "./deletion.js";
 import { checkJob } from "./jobs.js";
-import type { Step } from "./policy.js";
+import type { PolicyStep } from "./policy.js";
 import { addressOf, describeReference, kindOf } from "./references.js";
 import { refuseSelfDeletion, targetsOf } from "./targets.js";
 import type { TargetContext, ReconcileContext } from "./context.js";
@@ -15,7 +15,7 @@ interface WithConditions extends Manifest {
   readonly status?: { readonly conditions?: readonly { type?: string; status?: string }[] };
 }
 
-const forStep = <T>({ name }: Step, work: Promise<T>): Promise<T> =>
+const forStep = <T>({ name }: PolicyStep, work: Promise<T>): Promise<T> =>
   work.catch((error) => Promise.reject(new StepError(error, name)));
 
 /** Throws now for what would block the teardown later, so that there is time to fix it. */

@@ -14,7 +14,7 @@ import type { DrainContext, DrainScope } from "../kubernetes/drain/scope.js";
 import { Deleter } from "../kubernetes/drain/deleter.js";
 import { inPolicyTerms, forbiddenBlocker } from "./blockers.js";
 import { isTriggerFinalizer } from "./names.js";
-import type { Spec, Step } from "./policy.js";
+import type { PolicySpec, PolicyStep } from "./policy.js";
 import { kindOf } from "./references.js";
 import { targetsOf } from "./targets.js";
 import type { TargetContext } from "./context.js";
@@ -25,7 +25,11 @@ export interface DrainRecorder extends DrainContext {
 }
 
 /** A wait that outlasts `deleteTimeoutMs` blocks the policy, which is then tried again with backoff. */
-export function drainRecorder(spec: Spec, waiting: (what: string) => void, deleteTimeoutMs: number): DrainRecorder {
+export function drainRecorder(
+  spec: PolicySpec,
+  waiting: (what: string) => void,
+  deleteTimeoutMs: number,
+): DrainRecorder {
   const findings: Findings[] = [];
   return {
     findings,
@@ -115,7 +119,11 @@ const mayNotDelete = (object: KubeObject): UnwindError =>
   );
 
 /** Runs a `delete` or `drain` step. Resolves to the targets that can only be deleted after the trigger. */
-export async function runDeletion(context: TargetContext, recorder: DrainRecorder, step: Step): Promise<KubeObject[]> {
+export async function runDeletion(
+  context: TargetContext,
+  recorder: DrainRecorder,
+  step: PolicyStep,
+): Promise<KubeObject[]> {
   const { cluster } = context;
   const targets = await targetsOf(context, step);
   const due = (all: KubeObject[]): KubeObject[] => all.filter((it) => !goesAfterTrigger(context, it));
@@ -142,14 +150,14 @@ export async function runDeletion(context: TargetContext, recorder: DrainRecorde
   return deferred;
 }
 
-function noTargetNotes(cluster: Cluster, step: Step, targets: readonly KubeObject[]): string[] {
+function noTargetNotes(cluster: Cluster, step: PolicyStep, targets: readonly KubeObject[]): string[] {
   if (targets.length > 0) return [];
   const isUnknown = step.delete && !kindOf(cluster, step.delete);
   return [isUnknown ? `The cluster serves no ${step.delete?.kind} of ${step.delete?.apiVersion}` : "Nothing is there"];
 }
 
 /** What the step would do now, and what would stop it. Changes nothing. */
-export async function previewDeletion(context: TargetContext, step: Step): Promise<string[]> {
+export async function previewDeletion(context: TargetContext, step: PolicyStep): Promise<string[]> {
   const targets = await targetsOf(context, step);
   const recorder = drainRecorder(context.policy.spec, () => {}, 0);
   const scope = scopeOf(targets, triggerOf(context).key);

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { parseDuration } from "../core/time/duration.js";
 import { POLICY_LABEL } from "./names.js";
-import type { Spec, Step } from "./policy.js";
+import type { PolicySpec, PolicyStep } from "./policy.js";
 import { invalidPolicy } from "./references.js";
 import type { ReconcileContext } from "./context.js";
 
@@ -28,7 +28,7 @@ const escapeVariables = (text: string): string => text.replaceAll("$", () => "$$
 export function jobOf(
   { policy, controller }: Pick<ReconcileContext, "policy" | "controller">,
   triggerUID: string,
-  step: Step,
+  step: PolicyStep,
 ): JobSpec {
   const { metadata, spec } = policy;
   const identity = [metadata.uid, triggerUID, step, step.destroy && spec.force];
@@ -68,8 +68,8 @@ function scriptPod({ metadata, spec: { trigger } }: ReconcileContext["policy"], 
 }
 
 function destroyPod(
-  { force, finalizerGrace }: Spec,
-  step: NonNullable<Step["destroy"]>,
+  { force, finalizerGrace }: PolicySpec,
+  step: NonNullable<PolicyStep["destroy"]>,
   defaultImage?: string,
 ): object {
   const { stack, only = [], except = [], configMapName, backupClaimName, image = defaultImage } = step;

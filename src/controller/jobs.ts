@@ -17,7 +17,7 @@ import {
 } from "../kubernetes/objects/objects.js";
 import { jobOf } from "./job-spec.js";
 import { POLICY_LABEL } from "./names.js";
-import type { Step } from "./policy.js";
+import type { PolicyStep } from "./policy.js";
 import type { ReconcileContext } from "./context.js";
 
 interface JobManifest extends Manifest {
@@ -56,7 +56,11 @@ const jobsOf = ({ homeClient, controller, policy }: JobContext): Promise<Job[]> 
   );
 
 /** Starts the step's Job unless it exists. Resolves to what is still awaited, or to undefined once it has succeeded. */
-export async function advanceJob(context: JobContext, triggerUID: string, step: Step): Promise<string | undefined> {
+export async function advanceJob(
+  context: JobContext,
+  triggerUID: string,
+  step: PolicyStep,
+): Promise<string | undefined> {
   const wanted = jobOf(context, triggerUID, step);
   const jobs = await jobsOf(context);
   const job = jobs.find(({ name }) => name === wanted.metadata.name);
@@ -70,7 +74,7 @@ export async function advanceJob(context: JobContext, triggerUID: string, step: 
 }
 
 /** Validates the step's Job with a server-side dry run. */
-export const checkJob = (context: JobContext, step: Step): Promise<void> =>
+export const checkJob = (context: JobContext, step: PolicyStep): Promise<void> =>
   submit(context, jobOf(context, "", step), "All");
 
 async function submit({ homeClient, controller }: JobContext, body: object, dryRun?: string): Promise<void> {
@@ -114,7 +118,7 @@ async function whyPending(homeClient: Client, job: Job): Promise<string | undefi
   return states.length > 0 ? undefined : lastWarning(homeClient, job);
 }
 
-async function failureOf(homeClient: Client, job: Job, step: Step): Promise<UnwindError> {
+async function failureOf(homeClient: Client, job: Job, step: PolicyStep): Promise<UnwindError> {
   const last = (await containerStatesOf(homeClient, job))
     .flatMap(({ terminated }) => (terminated?.exitCode ? terminated : []))
     .sort((a, b) => (a.finishedAt ?? "").localeCompare(b.finishedAt ?? ""))

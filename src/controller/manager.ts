@@ -1,4 +1,4 @@
-/** The leader's work: it watches policies, Jobs and Secrets, and queues a reconcile for each policy that they affect. */
+/** The leader's work: it watches policies, Jobs and Secrets, and queues a reconcile of each policy they affect. */
 import { Client, type Connection } from "../kubernetes/client/client.js";
 import { JOB, SECRET } from "../kubernetes/objects/kinds.js";
 import { read, type Manifest } from "../kubernetes/objects/objects.js";

@@ -1,18 +1,18 @@
 import { Counter, Gauge, Histogram, type Registry } from "prom-client";
 import { metricNamer } from "../system/telemetry.js";
-import { statusSchema, type Status } from "./policy.js";
+import { statusSchema, type PolicyStatus } from "./policy.js";
 
 export interface Metrics {
   setLeader(is: boolean): void;
   /** Call the result when the reconcile ends. A policy without a phase is no longer counted. */
-  startReconcile(): (policy: string, phase: Status["phase"]) => void;
+  startReconcile(): (policy: string, phase: PolicyStatus["phase"]) => void;
   failed(code: string): void;
   reset(): void;
 }
 
 export function registerMetrics(registry: Registry): Metrics {
   const named = metricNamer(registry, "unwind_controller");
-  const phases = new Map<string, Status["phase"]>();
+  const phases = new Map<string, PolicyStatus["phase"]>();
   new Gauge({
     ...named("policies", "Policies by phase, on the leader"),
     labelNames: ["phase"],

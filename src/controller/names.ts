@@ -1,11 +1,11 @@
 /** The names that the controller leaves in clusters. They are stored there, so they never change. */
 import type { Kind } from "../kubernetes/client/discovery.js";
 import type { Manifest } from "../kubernetes/objects/objects.js";
-import type { Spec, Status } from "./policy.js";
+import type { PolicySpec, PolicyStatus } from "./policy.js";
 
 export interface Policy extends Manifest {
-  readonly spec: Spec;
-  readonly status?: Status;
+  readonly spec: PolicySpec;
+  readonly status?: PolicyStatus;
 }
 
 const group = "pulumi-unwind.dev";

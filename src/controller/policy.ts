@@ -193,8 +193,8 @@ export const statusSchema = z.object({
     .optional(),
 });
 
-export type Spec = z.infer<typeof specSchema>;
-export type Step = Spec["steps"][number];
-export type Reference = Spec["trigger"];
-export type Status = z.infer<typeof statusSchema>;
-export type Run = NonNullable<Status["run"]>;
+export type PolicySpec = z.infer<typeof specSchema>;
+export type PolicyStep = PolicySpec["steps"][number];
+export type ObjectReference = PolicySpec["trigger"];
+export type PolicyStatus = z.infer<typeof statusSchema>;
+export type TeardownProgress = NonNullable<PolicyStatus["run"]>;

@@ -4,7 +4,7 @@
  */
 
 /** Resolves to milliseconds after which to run again, if at all. A rejection runs it again, with backoff. */
-export type Work = (key: string, signal: AbortSignal) => Promise<number | undefined>;
+export type Reconciler = (key: string, signal: AbortSignal) => Promise<number | undefined>;
 
 interface Item {
   running?: { readonly interrupt: AbortController; readonly done: Promise<void> };
@@ -18,7 +18,7 @@ export class WorkQueue {
   #stopped = false;
 
   constructor(
-    private readonly work: Work,
+    private readonly work: Reconciler,
     private readonly backoff = { first: 1000, longest: 300_000 },
   ) {}
 

@@ -5,9 +5,9 @@ import { findKind, groupOf, type Cluster, type Discovery, type Kind } from "../k
 import { isCustom } from "../kubernetes/objects/kinds.js";
 import { describe, getObject, type Address, type KubeObject } from "../kubernetes/objects/objects.js";
 import type { Policy } from "./names.js";
-import type { Reference } from "./policy.js";
+import type { ObjectReference } from "./policy.js";
 
-type PartialReference = Omit<Reference, "name"> & { readonly name?: string; readonly allNamespaces?: boolean };
+type PartialReference = Omit<ObjectReference, "name"> & { readonly name?: string; readonly allNamespaces?: boolean };
 
 export const describeReference = ({ kind, namespace, name = "*" }: PartialReference): string =>
   describe({ kind: { group: "", name: kind }, namespace, name });
@@ -36,7 +36,7 @@ export function kindOf(discovery: Discovery, reference: PartialReference): Kind 
   throw invalidPolicy(object, `${reference.apiVersion} has no such kind`, suggest(reference.kind, known));
 }
 
-export function addressOf(discovery: Discovery, reference: Reference): Address | undefined {
+export function addressOf(discovery: Discovery, reference: ObjectReference): Address | undefined {
   const kind = kindOf(discovery, reference);
   return kind && { kind, namespace: reference.namespace, name: reference.name };
 }

@@ -7,9 +7,9 @@ import { EVENT } from "../kubernetes/objects/kinds.js";
 import { pathOf } from "../kubernetes/objects/objects.js";
 import { inPolicyTerms } from "./blockers.js";
 import { POLICY, type Policy } from "./names.js";
-import type { Status } from "./policy.js";
+import type { PolicyStatus } from "./policy.js";
 
-type Phase = NonNullable<Status["phase"]>;
+type PolicyPhase = NonNullable<PolicyStatus["phase"]>;
 
 const MAX_MESSAGE_LENGTH = 3000;
 const MAX_EVENT_LENGTH = 1000;
@@ -24,8 +24,8 @@ export function truncateNotes(lines: readonly string[]): string[] {
 const reasonOf = (code: string): string => code.replace(/(?:^|-)(\w)/g, (_, letter: string) => letter.toUpperCase());
 
 export class StatusWriter {
-  status: Status;
-  #saved: Status;
+  status: PolicyStatus;
+  #saved: PolicyStatus;
   #reason: string;
   #writing: Promise<unknown> = Promise.resolve();
 
@@ -39,7 +39,7 @@ export class StatusWriter {
   }
 
   /** Resolves once the status is saved. A change of phase also emits an Event. */
-  async setPhase(phase: Phase, message: string, more: Status = {}): Promise<void> {
+  async setPhase(phase: PolicyPhase, message: string, more: PolicyStatus = {}): Promise<void> {
     const isNew = phase !== this.status.phase;
     this.#reason = phase;
     await this.save({ ...more, phase, message });
@@ -55,11 +55,11 @@ export class StatusWriter {
   }
 
   /** Writes run one at a time. Each sends the newest status, and is skipped if nothing has changed. */
-  save(changes: Status): Promise<void> {
+  save(changes: PolicyStatus): Promise<void> {
     const merged = { ...this.status, ...changes, observedGeneration: this.policy.metadata.generation };
     merged.message &&= merged.message.slice(0, MAX_MESSAGE_LENGTH);
     // Drops undefined fields, as the server will, so that the comparison below is exact.
-    this.status = JSON.parse(JSON.stringify({ ...merged, conditions: this.#conditionsOf(merged) })) as Status;
+    this.status = JSON.parse(JSON.stringify({ ...merged, conditions: this.#conditionsOf(merged) })) as PolicyStatus;
     const writing = this.#writing.then(async () => {
       const value = this.status;
       if (isDeepStrictEqual(value, this.#saved)) return;
@@ -100,7 +100,7 @@ export class StatusWriter {
       .catch((error) => this.client.signal.aborted || this.log.warn({ policy: name }, `no Event: ${messageOf(error)}`));
   }
 
-  #conditionsOf({ phase, message = "", triggerUID, observedGeneration = 0 }: Status): Status["conditions"] {
+  #conditionsOf({ phase, message = "", triggerUID, observedGeneration = 0 }: PolicyStatus): PolicyStatus["conditions"] {
     const conditions = {
       Armed: triggerUID !== undefined,
       Blocked: phase === "Blocked",

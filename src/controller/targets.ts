@@ -13,11 +13,11 @@ import {
   type Named,
 } from "../kubernetes/objects/objects.js";
 import { POLICY } from "./names.js";
-import type { Step } from "./policy.js";
+import type { PolicyStep } from "./policy.js";
 import { invalidPolicy, kindOf } from "./references.js";
 import type { TargetContext } from "./context.js";
 
-type Selector = NonNullable<NonNullable<Step["delete"]>["selector"]>;
+type Selector = NonNullable<NonNullable<PolicyStep["delete"]>["selector"]>;
 
 const LABEL_KEY = /^[-\w./]+$/;
 
@@ -42,9 +42,9 @@ export function selectorText({ matchLabels = {}, matchExpressions = [] }: Select
 }
 
 /** Throws if a target is a system namespace or a part of the controller. The policy itself is never a target. */
-export async function targetsOf(context: TargetContext, step: Step): Promise<KubeObject[]> {
+export async function targetsOf(context: TargetContext, step: PolicyStep): Promise<KubeObject[]> {
   const { cluster, policy } = context;
-  const wanted: NonNullable<Step["delete"]>[] = step.delete
+  const wanted: NonNullable<PolicyStep["delete"]>[] = step.delete
     ? [step.delete]
     : (step.drain?.namespaces ?? []).map((name) => ({ apiVersion: "v1", kind: "Namespace", name }));
   const found = await Promise.all(

@@ -18,7 +18,7 @@ import { advanceJob, expireJobs, stopJobs } from "./jobs.js";
 import { StepError } from "./blockers.js";
 import { truncateNotes } from "./status-writer.js";
 import { finalizerFor, isTriggerFinalizer } from "./names.js";
-import type { Reference, Run, Step } from "./policy.js";
+import type { ObjectReference, TeardownProgress, PolicyStep } from "./policy.js";
 import { addressOf, describeReference } from "./references.js";
 import type { ReconcileContext } from "./context.js";
 
@@ -28,8 +28,8 @@ const DELETE_TIMEOUT_MS = 60_000;
 const TRIGGER_STALL_MS = 10_000;
 
 const now = (): string => new Date().toISOString();
-const runOf = ({ statusWriter }: ReconcileContext): Run => statusWriter.status.run!;
-const saveRun = (context: ReconcileContext, changes: Partial<Run>): Promise<void> =>
+const runOf = ({ statusWriter }: ReconcileContext): TeardownProgress => statusWriter.status.run!;
+const saveRun = (context: ReconcileContext, changes: Partial<TeardownProgress>): Promise<void> =>
   context.statusWriter.save({ run: { ...runOf(context), ...changes } });
 
 /** Resolves to false while a Job runs. */
@@ -63,11 +63,12 @@ async function stopOutdatedJobs(context: ReconcileContext): Promise<boolean> {
   return !job;
 }
 
-async function runStep(context: ReconcileContext, step: Step): Promise<boolean> {
+async function runStep(context: ReconcileContext, step: PolicyStep): Promise<boolean> {
   const { statusWriter } = context;
   const { name } = step;
-  const entry = (): Run["steps"][number] | undefined => runOf(context).steps.find((it) => it.name === name);
-  const saveStep = (changes: object, more?: Partial<Run>): Promise<void> => {
+  const entry = (): TeardownProgress["steps"][number] | undefined =>
+    runOf(context).steps.find((it) => it.name === name);
+  const saveStep = (changes: object, more?: Partial<TeardownProgress>): Promise<void> => {
     const changed = { name, startedAt: now(), ...entry(), ...changes };
     return saveRun(context, { ...more, steps: [...runOf(context).steps.filter((it) => it.name !== name), changed] });
   };
@@ -92,7 +93,12 @@ async function runStep(context: ReconcileContext, step: Step): Promise<boolean> 
   return true;
 }
 
-const referenceTo = ({ kind, namespace, name, uid }: KubeObject): NonNullable<Run["deferred"]>[number] => ({
+const referenceTo = ({
+  kind,
+  namespace,
+  name,
+  uid,
+}: KubeObject): NonNullable<TeardownProgress["deferred"]>[number] => ({
   apiVersion: [kind.group, kind.version].filter(Boolean).join("/"),
   kind: kind.name,
   namespace,
@@ -100,7 +106,7 @@ const referenceTo = ({ kind, namespace, name, uid }: KubeObject): NonNullable<Ru
   uid,
 });
 
-async function findByUid(cluster: Cluster, reference: Reference, uid: string): Promise<KubeObject | undefined> {
+async function findByUid(cluster: Cluster, reference: ObjectReference, uid: string): Promise<KubeObject | undefined> {
   const address = addressOf(cluster, reference);
   const object = address && (await getObject(cluster.client, address));
   return object?.uid === uid ? object : undefined;

@@ -2,12 +2,12 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { Counter, Gauge, Histogram } from "prom-client";
 import { metricNamer, type Telemetry } from "../system/telemetry.js";
-import type { Reply } from "./reply.js";
+import type { CleanReply } from "./reply.js";
 import type { RequestParameters } from "./request.js";
 import type { Bearer } from "./tokens.js";
 
 /** What is known of a request so far. */
-export interface AuditEntry {
+export interface AuditRecord {
   readonly method: string;
   readonly headers: IncomingHttpHeaders;
   readonly startedAt: number;
@@ -15,7 +15,7 @@ export interface AuditEntry {
   parameters?: RequestParameters;
 }
 
-export type Audit = (entry: AuditEntry, status: number, reply: Reply) => void;
+export type Audit = (record: AuditRecord, status: number, reply: CleanReply) => void;
 
 export function startAudit({ log, registry }: Telemetry, inFlight: () => number): Audit {
   const metric = metricNamer(registry, "unwind");

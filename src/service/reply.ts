@@ -2,7 +2,7 @@
 import type { Blocker } from "../core/errors.js";
 import { mergeOutcomes, entryLine, type NamespaceReport, type WorkspacesReport } from "../workspaces/report.js";
 
-export interface Reply extends Pick<NamespaceReport, "workspaces" | "entries" | "warnings" | "blockers"> {
+export interface CleanReply extends Pick<NamespaceReport, "workspaces" | "entries" | "warnings" | "blockers"> {
   readonly code: 0 | 1;
   readonly message: string;
   readonly details: string;
@@ -19,13 +19,13 @@ const CODES_BY_STATUS = {
   504: ["timed-out"],
 };
 
-export function statusOf({ blockers: [first] }: Reply): number {
+export function statusOf({ blockers: [first] }: CleanReply): number {
   if (!first) return 200;
   const [status] = Object.entries(CODES_BY_STATUS).find(([, codes]) => codes.includes(first.code)) ?? [];
   return Number(status ?? (first.code.startsWith("kubernetes-") ? 502 : 500));
 }
 
-export function replyOf(report: Pick<WorkspacesReport, "namespaces" | "blockers">): Reply {
+export function replyOf(report: Pick<WorkspacesReport, "namespaces" | "blockers">): CleanReply {
   const { workspaces, entries, blockers } = mergeOutcomes(report);
   const [first, ...others] = blockers;
   const more = others.length > 0 ? ` (and ${others.length} more)` : "";
@@ -40,4 +40,4 @@ export function replyOf(report: Pick<WorkspacesReport, "namespaces" | "blockers"
   };
 }
 
-export const refusal = (blocker: Blocker): Reply => replyOf({ namespaces: [], blockers: [blocker] });
+export const refusal = (blocker: Blocker): CleanReply => replyOf({ namespaces: [], blockers: [blocker] });

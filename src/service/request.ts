@@ -11,13 +11,13 @@ const SEE_HELP = `See ${ROUTE}/help.`;
 export const invalid = (object: string, cause: string, next = SEE_HELP): UnwindError =>
   new UnwindError({ code: "request-invalid", object, cause, next });
 
-export interface Caller {
+export interface RequestHeaders {
   readonly requestId: string;
   readonly identityId: string;
   readonly namespace: string;
 }
 
-export function callerOf(headers: IncomingHttpHeaders): Caller {
+export function headersOf(headers: IncomingHttpHeaders): RequestHeaders {
   function header(name: keyof typeof HEADERS, shape: RegExp, what: string): string {
     const value = headers[name.toLowerCase()];
     if (!value) throw invalid(`header ${name}`, "it is missing");

@@ -7,11 +7,11 @@ import { durationOption, usageError } from "../core/usage.js";
 import type { Telemetry } from "../system/telemetry.js";
 import { Cleaner } from "../workspaces/clean.js";
 import { checkSettings, type CleanerSettings } from "../workspaces/options.js";
-import { startAudit, type AuditEntry } from "./audit.js";
+import { startAudit, type AuditRecord } from "./audit.js";
 import { openApi } from "./openapi.js";
 import { HELP, ROUTE } from "./protocol.js";
-import { refusal, replyOf, statusOf, type Reply } from "./reply.js";
-import { callerOf, invalid, parametersOf } from "./request.js";
+import { refusal, replyOf, statusOf, type CleanReply } from "./reply.js";
+import { headersOf, invalid, parametersOf } from "./request.js";
 import { authorize, verifierOf, type Bearer, type Realm } from "./tokens.js";
 
 export interface ServiceOptions {
@@ -28,7 +28,7 @@ export interface ServiceOptions {
   readonly grace?: string;
 }
 
-export interface Service {
+export interface RunningService {
   readonly url: string;
   /** Takes no more requests, and cancels those that outlast the grace. Resolves when all have tidied up. */
   stop(): Promise<void>;
@@ -52,12 +52,12 @@ function checkService({ realm, settings, port = 0, maxRequests = 1 }: ServiceOpt
   if (!Number.isInteger(port) || port < 0 || port > 65_535)
     throw usageError("port", "it is not a valid port", "Give 0 to 65535.");
   if (!Number.isInteger(maxRequests) || maxRequests < 1) {
-    throw usageError("maxRequests", "it is not a positive whole number", "Give a whole number from 1.");
+    throw usageError("maxRequests", "it is not a positive whole number", "Give 1 or more.");
   }
   checkSettings(settings, true);
 }
 
-export async function startService(options: ServiceOptions, telemetry: Telemetry): Promise<Service> {
+export async function startService(options: ServiceOptions, telemetry: Telemetry): Promise<RunningService> {
   checkService(options);
   const { host = "127.0.0.1", port = 8080, maxRequests = 32 } = options;
   const grace = durationOption("grace", options.grace, 0) ?? 15_000;
@@ -67,43 +67,54 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
   const audit = startAudit(telemetry, () => cleanings.size);
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  const auditEntries = new WeakMap<FastifyRequest, AuditEntry>();
+  const auditRecords = new WeakMap<FastifyRequest, AuditRecord>();
 
   /** Runs before the body is read, so that a request without a valid token costs little. */
   async function authenticate(request: FastifyRequest): Promise<void> {
-    const entry: AuditEntry = { method: request.method, headers: request.headers, startedAt: performance.now() };
-    auditEntries.set(request, entry);
-    entry.bearer = await verify(request.headers.authorization);
+    const record: AuditRecord = { method: request.method, headers: request.headers, startedAt: performance.now() };
+    auditRecords.set(request, record);
+    record.bearer = await verify(request.headers.authorization);
   }
 
   async function clean(request: FastifyRequest<{ Body?: string }>, reply: FastifyReply): Promise<FastifyReply> {
     const { method, url, headers } = request;
-    const entry = auditEntries.get(request) as AuditEntry & { bearer: Bearer };
-    const { identityId, namespace } = callerOf(headers);
-    const user = authorize(entry.bearer, identityId);
+    const record = auditRecords.get(request) as AuditRecord & { bearer: Bearer };
+    const { identityId, namespace } = headersOf(headers);
+    const user = authorize(record.bearer, identityId);
     // Fastify doesn't read the body of a GET.
     const hasBody = Number(headers["content-length"]) > 0 || headers["transfer-encoding"];
-    entry.parameters = parametersOf({ method, url, body: request.body ?? (hasBody ? "" : undefined) });
+    record.parameters = parametersOf({ method, url, body: request.body ?? (hasBody ? "" : undefined) });
     if (cleanings.size >= maxRequests) {
       const cause = `it has reached its limit of cleanings in flight, ${maxRequests}`;
       throw new UnwindError({ code: "service-busy", object: "the service", cause, next: "Try again shortly." });
     }
     // The cleaning goes on if the caller hangs up, so that a reset isn't left halfway.
-    const parameters = { ...entry.parameters, user, namespace, cheToken: entry.bearer.token, signal: stopping.signal };
+    const parameters = {
+      ...record.parameters,
+      user,
+      namespace,
+      cheToken: record.bearer.token,
+      signal: stopping.signal,
+    };
     const cleaning = cleaner.clean(parameters, { dryRunStops: true });
     cleanings.add(cleaning);
     return answer(request, reply, replyOf(await cleaning.finally(() => cleanings.delete(cleaning))));
   }
 
-  function answer(request: FastifyRequest, reply: FastifyReply, body: Reply, status = statusOf(body)): FastifyReply {
-    const entry = auditEntries.get(request);
-    if (entry) audit(entry, status, body);
+  function answer(
+    request: FastifyRequest,
+    reply: FastifyReply,
+    body: CleanReply,
+    status = statusOf(body),
+  ): FastifyReply {
+    const record = auditRecords.get(request);
+    if (record) audit(record, status, body);
     if (status === 401) reply.header("www-authenticate", "Bearer");
     if (status === 429 || status === 503) reply.header("retry-after", "5");
     // A connection that is kept alive would hold a shutdown up.
     if (!app.server.listening) reply.header("connection", "close");
     reply.header("cache-control", "no-store");
-    return reply.code(options.always200 && entry ? 200 : status).send(body);
+    return reply.code(options.always200 && record ? 200 : status).send(body);
   }
 
   // A HEAD would run the GET's handler, and delete.

@@ -19,7 +19,7 @@ import { sweep } from "./sweep.js";
 import { claimVolumes } from "./volumes/claims.js";
 import { mountedVolume } from "./volumes/mounted.js";
 import { removeStalePods } from "./volumes/pods.js";
-import { volumeFailure, type Volume } from "./volumes/volume.js";
+import { volumeFailure, type WorkspaceVolume } from "./volumes/volume.js";
 
 const LEASE = { name: "unwind-clean-workspaces", duration: 15_000 };
 
@@ -134,7 +134,9 @@ async function mountedVolumes({
   namespace,
   client,
   liveMetadata,
-}: Pick<NamespaceContext, "settings" | "namespace" | "client" | "liveMetadata">): Promise<Volume[] | undefined> {
+}: Pick<NamespaceContext, "settings" | "namespace" | "client" | "liveMetadata">): Promise<
+  WorkspaceVolume[] | undefined
+> {
   if (!settings.volumeDir) return undefined;
   const volume = await mountedVolume(settings.volumeDir, namespace, client.signal);
   if (!volume || liveMetadata) return volume ? [volume] : [];

@@ -6,13 +6,13 @@ import type { NamespaceContext } from "./context.js";
 import { concurrencyOf } from "./options.js";
 import type { EntryReport } from "./report.js";
 import { listAll } from "./sources/source.js";
-import { MAX_ENTRIES, volumeFailure, type Volume } from "./volumes/volume.js";
+import { MAX_ENTRIES, volumeFailure, type WorkspaceVolume } from "./volumes/volume.js";
 
 type EntryDecision = Pick<EntryReport, "outcome" | "reason">;
 
 const skipped = (reason: string): EntryDecision => ({ outcome: "skipped", reason });
 
-export async function sweep(context: NamespaceContext, volume: Volume): Promise<void> {
+export async function sweep(context: NamespaceContext, volume: WorkspaceVolume): Promise<void> {
   const { draft, sources } = context;
   // List the folders first and the workspaces second. A workspace exists before its folder does, so even a folder
   // that was made a moment ago has its workspace in the second list. Only folders of the first list are removed.

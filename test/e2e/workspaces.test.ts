@@ -221,7 +221,7 @@ describe("cleaning workspaces", () => {
     });
 
     it("keeps the files of a workspace that is made at any moment of a sweep", async () => {
-      // Each request to Che is such a moment. Che knows nothing of these, so only the order of the lists saves them.
+      // Each request to Che creates a DevWorkspace and its folder. Only listing folders first keeps those files.
       const ids = [];
       che.intercept = async () => {
         const id = await stage.devWorkspace(me, unique("late"));

@@ -18,7 +18,7 @@ export interface CheWorkspace {
 
 type Answer = [status: number, body?: unknown, headers?: Record<string, string>];
 
-/** This Che takes a token's word for who holds it. `admin` and `operator` may do anything. */
+/** This Che doesn't verify a token's signature. `admin` and `operator` may do anything. */
 export const cheToken = (user: string): string => new UnsecuredJWT({ preferred_username: user }).encode();
 
 const error = (status: number, message: string): Answer => [status, { message }];

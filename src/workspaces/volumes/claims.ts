@@ -5,7 +5,7 @@ import type { NamespaceContext } from "../context.js";
 import { CHE_CLAIM } from "../sources/che.js";
 import type { Entry, Failures } from "./folder.js";
 import { runPod, type Pod } from "./pods.js";
-import { MAX_ENTRIES, volumeFailure, type Volume } from "./volume.js";
+import { MAX_ENTRIES, volumeFailure, type WorkspaceVolume } from "./volume.js";
 
 /** Names are passed as arguments. This many fit in one pod's spec, even if all have the greatest length. */
 const NAMES_PER_POD = 2000;
@@ -19,7 +19,7 @@ async function isUsable(
   return Boolean(claim?.spec.volumeName) && !claim?.metadata.deletionTimestamp;
 }
 
-function claimVolume(context: NamespaceContext, claim: string): Volume {
+function claimVolume(context: NamespaceContext, claim: string): WorkspaceVolume {
   async function run<T>(verb: "list" | "remove", args: readonly string[]): Promise<T | undefined> {
     // Most disks attach to one node at a time.
     const query = { namespace: context.namespace, fieldSelector: "status.phase=Running", whole: true };
@@ -44,12 +44,12 @@ function claimVolume(context: NamespaceContext, claim: string): Volume {
 }
 
 /** By default, only the claims of the back ends in use. In any other claim, every folder would look like an orphan. */
-export async function claimVolumes(context: NamespaceContext): Promise<Volume[]> {
+export async function claimVolumes(context: NamespaceContext): Promise<WorkspaceVolume[]> {
   const { settings, sources, draft } = context;
   if (!settings.claims && !settings.cheUrl && (await isUsable(context, CHE_CLAIM))) {
     draft.warnings.push(`${CHE_CLAIM} isn't swept: give --che-url, or --claims if DevWorkspaces alone use it`);
   }
-  const volumes: Volume[] = [];
+  const volumes: WorkspaceVolume[] = [];
   for (const claim of new Set(settings.claims ?? sources.map((source) => source.claim))) {
     if (await isUsable(context, claim)) volumes.push(claimVolume(context, claim));
   }

@@ -3,10 +3,14 @@ import { lstat, stat } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import { messageOf } from "../../core/errors.js";
 import { listEntries, removeEntries } from "./folder.js";
-import { MAX_ENTRIES, volumeFailure, type Volume } from "./volume.js";
+import { MAX_ENTRIES, volumeFailure, type WorkspaceVolume } from "./volume.js";
 
 /** Undefined where the user has no folder. The part above `{namespace}` is the operator's: it must exist. */
-export async function mountedVolume(dir: string, namespace: string, signal: AbortSignal): Promise<Volume | undefined> {
+export async function mountedVolume(
+  dir: string,
+  namespace: string,
+  signal: AbortSignal,
+): Promise<WorkspaceVolume | undefined> {
   const parts = resolve(dir).split(sep);
   const first = parts.findIndex((part) => part.includes("{namespace}"));
   const steps = first < 0 ? [] : parts.splice(first).map((part) => part.replaceAll("{namespace}", namespace));

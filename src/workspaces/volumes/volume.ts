@@ -4,7 +4,7 @@ import type { Entry, Failures } from "./folder.js";
 export const MAX_ENTRIES = 20_000;
 
 /** Where one user's workspaces keep their files. */
-export interface Volume {
+export interface WorkspaceVolume {
   readonly name: string;
   /** Returns at most `MAX_ENTRIES + 1` entries, so that the caller can tell when there are too many. */
   list(): Promise<Entry[]>;

@@ -70,7 +70,7 @@ describe("the text in a policy", () => {
       name: "UNWIND_TRIGGER_NAME",
       value: "$$(TOKEN)",
     });
-    // Jobs in clusters bear this name: another would run a finished Job again after an upgrade.
+    // Existing Jobs have this name. If it changed, an upgraded controller would run a finished Job again.
     assert.equal(job("one").metadata.name, "a-b-sssssssssssssssssssssssssssssssssssssssss-1c6ca8be50");
     const names = [job("one"), job("two"), job("one", { ...step, job: { ...step.job, backoffLimit: 1 } })];
     assert.equal(new Set(names.map(({ metadata }) => metadata.name)).size, 3);
