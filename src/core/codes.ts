@@ -75,6 +75,10 @@ export const codes: CodeCatalogue = {
     "An API doesn't answer, and no host of it is known to go in this run.",
     `Make it reachable, or name its host in \`hostedBy\`. ${FORGET}`,
   ),
+  "proxy-failed": entry(
+    "The proxy is stopped, can't be found or refuses us. That shows nothing about the server, so no force word applies.",
+    "Start the proxy, or correct `HTTPS_PROXY`, `HTTP_PROXY` or `NO_PROXY`. docs/network.md covers a proxy that is saved in the state.",
+  ),
   "data-stays": entry(
     "A service doesn't answer, and its data outlives this run: in `dataIn`, a retained volume or a retained resource.",
     "Start it again, so that its configuration can be deleted. `--force unreachable` forgets it instead, and leaves it in that data.",

@@ -4,11 +4,10 @@
  */
 import type { LocalWorkspaceOptions, RemoteWorkspaceOptions } from "@pulumi/pulumi/automation/index.js";
 import type { SemVer } from "semver";
-import { ProxyAgent, request } from "undici";
 import { messageOf, UnwindError } from "../core/errors.js";
 import { fullName, type StackName } from "../core/state/stack-names.js";
 import { waitFor } from "../core/time/wait.js";
-import { proxyFor } from "../system/proxy.js";
+import { HttpClient } from "../system/http/client.js";
 import type { Backend } from "./backend.js";
 import { operate } from "./automation.js";
 import { readLogin } from "./login.js";
@@ -27,18 +26,22 @@ export interface FollowOptions {
   readonly onWaiting: (message: string) => void;
 }
 
-const REQUEST_TIME = 30_000;
-/** Failed requests in a row after which the job is given up for lost. */
-const PATIENCE = 8;
-const ENDED = ["succeeded", "failed", "skipped"];
+const TIMEOUT_MS = 30_000;
+/** Failed requests in a row after which the job is reported as one that can't be followed. */
+const MAX_FAILED_POLLS = 8;
+const FINAL_STATUSES = ["succeeded", "failed", "skipped"];
 
 export class Deployments {
+  readonly #http: HttpClient;
+
   private constructor(
     private readonly backend: Backend,
     private readonly name: StackName,
     private readonly api: string,
     private readonly token: string,
-  ) {}
+  ) {
+    this.#http = new HttpClient({ env: backend.cli.options.env });
+  }
 
   /** Refuses unless the job could be followed and cancelled too. */
   static async open(backend: Backend, name: StackName): Promise<Deployments> {
@@ -52,21 +55,10 @@ export class Deployments {
   }
 
   async #call<T>(method: "GET" | "POST", route: string): Promise<T> {
-    const proxy = proxyFor(this.api, this.backend.cli.options.env);
-    const { statusCode, body } = await request(
-      new URL(`/api/stacks/${fullName(this.name)}/deployments/${route}`, this.api),
-      {
-        ...{
-          method,
-          reset: true,
-          dispatcher: proxy ? new ProxyAgent(proxy) : undefined,
-          signal: AbortSignal.timeout(REQUEST_TIME),
-        },
-        headers: { authorization: `token ${this.token}`, accept: "application/vnd.pulumi+8" },
-      },
-    );
-    const text = await body.text();
-    if (statusCode >= 300) throw new Error(`Pulumi Cloud answers ${statusCode}`);
+    const url = new URL(`/api/stacks/${fullName(this.name)}/deployments/${route}`, this.api);
+    const headers = { authorization: `token ${this.token}`, accept: "application/vnd.pulumi+8" };
+    const { status, text } = await this.#http.fetch(url, { method, headers, timeoutMs: TIMEOUT_MS });
+    if (status >= 300) throw new Error(`Pulumi Cloud answers ${status}`);
     return JSON.parse(text || "{}") as T;
   }
 
@@ -78,8 +70,12 @@ export class Deployments {
   async start({ verb, variables, cwd, version }: DeploymentRequest): Promise<string> {
     const { backend, name } = this;
     const operation = {
-      ...{ cwd, stack: fullName(name), object: fullName(name), env: backend.env, writes: true },
-      signal: AbortSignal.timeout(2 * REQUEST_TIME),
+      cwd,
+      stack: fullName(name),
+      object: fullName(name),
+      env: backend.env,
+      writes: true,
+      signal: AbortSignal.timeout(2 * TIMEOUT_MS),
       flags: ["--suppress-stream-logs"],
       // What `RemoteWorkspace` builds. It takes no command or variables of ours, so the workspace is made directly.
       workspace: { remote: true, remoteInheritSettings: true, remoteEnvVars: variables } as LocalWorkspaceOptions,
@@ -99,7 +95,7 @@ export class Deployments {
   async follow(page: string, { signal, onLine, onWaiting }: FollowOptions): Promise<void> {
     const last = page.split("/").at(-1) ?? "";
     const route = /^\d+$/.test(last) ? `version/${last}` : last;
-    let [status, token, printed, faults] = ["", "", 0, 0];
+    let [status, token, printed, failedPolls] = ["", "", 0, 0];
 
     // The last page of a log has no successor, and is read again as it grows.
     const readLog = async (id: string): Promise<void> => {
@@ -113,25 +109,25 @@ export class Deployments {
         more &&= lines.length > 0;
       }
     };
-    const look = async (): Promise<string | undefined> => {
+    const poll = async (): Promise<string | undefined> => {
       try {
         const job = await this.#call<{ id: string; status: string }>("GET", route);
         await readLog(job.id).catch(() => undefined);
-        [status, faults] = [job.status, 0];
-        return ENDED.includes(status) ? undefined : `the Deployment is ${status}: ${page}`;
+        [status, failedPolls] = [job.status, 0];
+        return FINAL_STATUSES.includes(status) ? undefined : `the Deployment is ${status}: ${page}`;
       } catch (error) {
-        if (++faults < PATIENCE) return `trying again after: ${messageOf(error)}`;
+        if (++failedPolls < MAX_FAILED_POLLS) return `trying again after: ${messageOf(error)}`;
         throw this.#failure(`its Deployment may still run, but can't be followed: ${messageOf(error)}`, `See ${page}.`);
       }
     };
 
-    await waitFor(look, { within: Infinity, signal, onWaiting }).catch(async (error: unknown) => {
+    await waitFor(poll, { within: Infinity, signal, onWaiting }).catch(async (error: unknown) => {
       if (!signal.aborted || !(error instanceof UnwindError)) throw error;
       const outcome = await this.#call<{ id: string }>("GET", route)
         .then(({ id }) => this.#call("POST", `${id}/cancel`))
         .then(
           () => "the Deployment was cancelled",
-          (fault) => `the Deployment could NOT be cancelled (${messageOf(fault)}), and may still run`,
+          (failure) => `the Deployment could NOT be cancelled (${messageOf(failure)}), and may still run`,
         );
       throw new UnwindError({ ...error.blocker, cause: `${error.blocker.cause}; ${outcome}: ${page}` });
     });

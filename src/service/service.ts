@@ -12,7 +12,7 @@ import { openApi } from "./openapi.js";
 import { HELP, ROUTE } from "./protocol.js";
 import { refusal, replyOf, statusOf, type CleanReply } from "./reply.js";
 import { headersOf, invalid, parametersOf } from "./request.js";
-import { authorize, verifierOf, type Bearer, type Realm } from "./tokens.js";
+import { authorize, createVerifier, type Bearer, type Realm } from "./tokens.js";
 
 export interface ServiceOptions {
   readonly realm: Realm;
@@ -61,7 +61,7 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
   checkService(options);
   const { host = "127.0.0.1", port = 8080, maxRequests = 32 } = options;
   const grace = durationOption("grace", options.grace, 0) ?? 15_000;
-  const verify = verifierOf(options.realm);
+  const verify = createVerifier(options.realm, options.settings.env ?? process.env);
   const cleaner = await Cleaner.open(options.settings);
   const cleanings = new Set<Promise<unknown>>();
   const audit = startAudit(telemetry, () => cleanings.size);
@@ -137,7 +137,7 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
   });
 
   const url = await app.listen({ host, port }).catch(async (error: unknown) => {
-    await cleaner.close();
+    cleaner.close();
     const next = "Choose another --port or --host.";
     throw new UnwindError({ code: "service-listen", object: `${host}:${port}`, cause: messageOf(error), next });
   });
@@ -152,7 +152,7 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
       // The last replies get a moment to leave; a caller that never finishes its request is cut off.
       const cut = setTimeout(() => app.server.closeAllConnections(), 2000);
       await closed.finally(() => clearTimeout(cut));
-      await cleaner.close();
+      cleaner.close();
     },
   };
 }

@@ -1,6 +1,15 @@
 /** Verifies bearer tokens against a realm's keys. */
-import { createRemoteJWKSet, errors, jwtVerify, type JWTVerifyGetKey } from "jose";
+import {
+  createRemoteJWKSet,
+  customFetch,
+  errors,
+  jwtVerify,
+  type FetchImplementation,
+  type JWTVerifyGetKey,
+} from "jose";
 import { messageOf, UnwindError } from "../core/errors.js";
+import { HttpClient, type NetworkSettings } from "../system/http/client.js";
+import { describeFailure } from "../system/http/failures.js";
 
 export interface Realm {
   /** Exactly as tokens spell it. */
@@ -8,7 +17,7 @@ export interface Realm {
   readonly audience: string;
   /** By default where Keycloak has them, below the issuer. */
   readonly jwksUrl?: string;
-  /** A realm role, or one of the audience's client. Without it, nobody cleans for another. */
+  /** A realm role, or one of the audience's client. Without it, users may clean only their own namespace. */
   readonly adminRole?: string;
 }
 
@@ -28,19 +37,32 @@ interface Claims {
 }
 
 /** A new key is fetched when a token names it, at most once a second. A withdrawn one is forgotten in a minute. */
-const ROTATION = { cooldownDuration: 1000, cacheMaxAge: 60_000, timeoutDuration: 10_000 };
-const CLOCK_TOLERANCE = 5;
+const KEY_CACHE = { cooldownDuration: 1000, cacheMaxAge: 60_000, timeoutDuration: 10_000 };
+const CLOCK_TOLERANCE_SECONDS = 5;
 
-export function verifierOf(realm: Realm): (authorization?: string) => Promise<Bearer> {
+const fetchThrough =
+  (http: HttpClient): FetchImplementation =>
+  async (url, { headers, signal }) => {
+    const { status, text } = await http.fetch(url, {
+      headers: Object.fromEntries(headers),
+      signal,
+      timeoutMs: Infinity,
+    });
+    if (status !== 200) throw new Error(`the answer is ${status}`);
+    return new Response(text);
+  };
+
+/** `env` gives the proxy and the trusted certificates for fetching the keys. */
+export function createVerifier(realm: Realm, env: NetworkSettings["env"]): (authorization?: string) => Promise<Bearer> {
   const { issuer, audience, adminRole } = realm;
   const url = new URL(realm.jwksUrl ?? `${issuer.replace(/\/+$/, "")}/protocol/openid-connect/certs`);
   // It holds public keys alone, so it takes neither an unsigned token nor one signed with a shared secret.
-  const remote = createRemoteJWKSet(url, ROTATION);
+  const keySet = createRemoteJWKSet(url, { ...KEY_CACHE, [customFetch]: fetchThrough(new HttpClient({ env })) });
   const keys: JWTVerifyGetKey = (header, token) =>
-    remote(header, token).catch((error: unknown) => {
-      const tokenFaults = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported];
-      if (tokenFaults.some((fault) => error instanceof fault)) throw error;
-      const cause = `they can't be fetched (${messageOf(error)})`;
+    keySet(header, token).catch((error: unknown) => {
+      const tokenErrors = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported];
+      if (tokenErrors.some((type) => error instanceof type)) throw error;
+      const cause = `they can't be fetched (${describeFailure(error)})`;
       throw new UnwindError({ code: "keys-unavailable", object: "the realm's keys", cause, next: "Try again later." });
     });
   const rejected = (cause: string): UnwindError => {
@@ -51,15 +73,16 @@ export function verifierOf(realm: Realm): (authorization?: string) => Promise<Be
   return async (authorization = "") => {
     const token = /^Bearer +([\w.-]+)$/i.exec(authorization)?.[1];
     if (!token) throw rejected("the Authorization header has none");
-    const checks = { issuer, audience, requiredClaims: ["exp", "sub"], clockTolerance: CLOCK_TOLERANCE };
+    const checks = { issuer, audience, requiredClaims: ["exp", "sub"], clockTolerance: CLOCK_TOLERANCE_SECONDS };
     const { payload } = await jwtVerify<Claims>(token, keys, checks).catch((error: unknown) => {
       if (error instanceof UnwindError) throw error;
       throw rejected(error instanceof errors.JWTExpired ? "it has expired" : messageOf(error).slice(0, 100));
     });
     // Keycloak signs ID and logout tokens with the same key.
     if ((payload.typ ?? "Bearer") !== "Bearer") throw rejected("it is no access token");
-    const lists = [payload.realm_access?.roles, payload.resource_access?.[audience]?.roles, payload.roles];
-    const isAdmin = adminRole !== undefined && lists.some((roles) => Array.isArray(roles) && roles.includes(adminRole));
+    const roleLists = [payload.realm_access?.roles, payload.resource_access?.[audience]?.roles, payload.roles];
+    const isAdmin =
+      adminRole !== undefined && roleLists.some((roles) => Array.isArray(roles) && roles.includes(adminRole));
     return { token, subject: String(payload.sub), username: payload.preferred_username, isAdmin };
   };
 }

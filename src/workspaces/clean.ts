@@ -1,5 +1,4 @@
 import pLimit from "p-limit";
-import type { Dispatcher } from "undici";
 import { cancelled, deadline } from "../core/time/deadline.js";
 import { UnwindError, type Blocker } from "../core/errors.js";
 import { emit } from "../core/report/events.js";
@@ -9,6 +8,7 @@ import { Client, Connection } from "../kubernetes/client/client.js";
 import type { Kind } from "../kubernetes/client/discovery.js";
 import { loadAccess } from "../kubernetes/client/kubeconfig.js";
 import { connect } from "../kubernetes/client/probe.js";
+import { HttpClient } from "../system/http/client.js";
 import { cleaningBlockerOf, type CleanParameters } from "./context.js";
 import {
   parseRequest,
@@ -20,7 +20,6 @@ import {
 } from "./options.js";
 import { findUserNamespaces, type UserNamespace } from "./user-namespaces.js";
 import { mergeOutcomes, resultOfOutcomes, type NamespaceReport, type WorkspacesReport } from "./report.js";
-import { cheDispatcher } from "./sources/che-api.js";
 import { classicChe } from "./sources/che.js";
 import { devWorkspaceKind, devWorkspaces } from "./sources/devworkspaces.js";
 import { cleanNamespace, type CleanerDependencies } from "./clean-namespace.js";
@@ -45,19 +44,19 @@ export class Cleaner {
     private readonly settings: CleanerSettings,
     private readonly connection: Connection,
     private readonly redact: (text: string) => string,
-    private readonly che?: { readonly url: string; readonly dispatcher: Dispatcher },
+    private readonly che?: { readonly url: string; readonly http: HttpClient },
   ) {}
 
   static async open(settings: CleanerSettings): Promise<Cleaner> {
     const { env = process.env, cheUrl: url } = settings;
     const { conceal, redact } = new Redactor();
     const connection = new Connection(await loadAccess(settings, { env, dir: process.cwd() }), conceal);
-    return new Cleaner(settings, connection, redact, url ? { url, dispatcher: cheDispatcher(url, env) } : undefined);
+    return new Cleaner(settings, connection, redact, url ? { url, http: new HttpClient({ env }) } : undefined);
   }
 
-  async close(): Promise<void> {
-    (await this.connection.agent()).destroy();
-    await this.che?.dispatcher.destroy();
+  close(): void {
+    this.connection.close();
+    this.che?.http.close();
   }
 
   /** `dryRunStops` is for the service, whose callers expect a dry run of `deleteAllWorkspaces` to stop them. */

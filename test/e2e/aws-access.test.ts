@@ -1,17 +1,14 @@
-// How the AWS checks find credentials, addresses and a way there. moto says which account each way leads to.
+// How the AWS checks find credentials, addresses and proxies. moto says which account each setting leads to.
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { createServer as createSecureServer } from "node:https";
-import { createServer } from "node:http";
-import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { execa } from "execa";
 import { openBucket } from "../../src/providers/aws/access/bucket.js";
 import { provider } from "../../src/providers/aws/index.js";
 import { awsError, eksError, frontOfMoto, moto } from "../support/aws.js";
 import { contextOf, stackOf } from "../support/aws-stack.js";
+import { certificateChain, httpProxy, PROXIED_HOST, stopServers } from "../support/network.js";
 
 const OTHER = "222222222222";
 const THIRD = "333333333333";
@@ -39,6 +36,7 @@ describe("reaching AWS", function () {
   });
   afterEach(async () => {
     fronts.splice(0).forEach((server) => server.close());
+    await stopServers();
     await rm(dir, { recursive: true });
   });
 
@@ -74,6 +72,12 @@ describe("reaching AWS", function () {
       assert.equal(await accountOf({ inputs: { profile: "other" }, env: keys }), OTHER);
       assert.equal(await accountOf({ env: { ...keys, AWS_PROFILE: "other" } }), aws.accountId);
       assert.equal(await accountOf({ env: { AWS_PROFILE: "other" } }), OTHER);
+    });
+
+    it("sees the variables that the provider's envVarMappings give it", async () => {
+      await save(".aws/credentials", otherProfile("other"));
+      const inputs = { __internal: { envVarMappings: { NETWORK_PROFILE: "AWS_PROFILE" } } };
+      assert.equal(await accountOf({ inputs, env: { NETWORK_PROFILE: "other" } }), OTHER);
     });
 
     it("reads listed files from the stack's folder, with BOM and CRLF, the later winning", async () => {
@@ -183,7 +187,7 @@ describe("reaching AWS", function () {
     });
   });
 
-  describe("verdicts", () => {
+  describe("the account and region", () => {
     it("refuses another account, naming both", async () => {
       const { uses, blockers } = await inspect({ entries: [queue(aws.accountId)], env: otherKeys });
       assert.deepEqual([uses[0].status, blockers[0].code], ["refused", "aws-wrong-account"]);
@@ -195,7 +199,7 @@ describe("reaching AWS", function () {
       assert.equal(blockers[0].code, "aws-wrong-account");
     });
 
-    it("lets pass another account's ARN on what is only read, retained or accepted", async () => {
+    it("accepts another account's ARN on what is only read, retained or accepted", async () => {
       const entries = [
         queue(aws.accountId),
         { ...queue(OTHER), id: "read", external: true },
@@ -249,46 +253,35 @@ describe("reaching AWS", function () {
     });
   });
 
-  describe("the way there", () => {
+  describe("proxies and certificates", () => {
     async function secureFront() {
-      const [key, cert] = [join(dir, "key.pem"), join(dir, "ca.pem")];
-      await execa("openssl", [
-        ...["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-days", "1"],
-        ...["-subj", "/CN=moto", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"],
-        ...["-keyout", key, "-out", cert],
-      ]);
-      const identity = { key: await readFile(key), cert: await readFile(cert) };
+      const { identity, intermediate } = await certificateChain(dir);
+      await save("ca.pem", intermediate.cert);
       return front(undefined, (listener) => createSecureServer(identity, listener));
     }
 
-    it("trusts the CA bundle, and doesn't block on a certificate that only Pulumi may trust", async () => {
+    it("trusts an intermediate in the CA bundle or SSL_CERT_FILE, and leaves any other certificate to Pulumi", async () => {
       const env = { ...keys, AWS_ENDPOINT_URL: `https://127.0.0.1:${(await secureFront()).port}` };
       const { uses, blockers } = await inspect({ env });
       assert.deepEqual([uses[0].status, blockers], ["unchecked", []]);
       assert.equal(await accountOf({ env, inputs: { customCaBundle: "ca.pem" } }), aws.accountId);
       assert.equal(await accountOf({ env: { ...env, AWS_CA_BUNDLE: "~/ca.pem" } }), aws.accountId);
+      assert.equal(await accountOf({ env: { ...env, SSL_CERT_FILE: "ca.pem" } }), aws.accountId);
       assert.equal(await accountOf({ env, inputs: { insecure: "true" } }), aws.accountId);
     });
 
-    it("tunnels through the stack's proxy, with the CA bundle", async () => {
-      const { port } = await secureFront();
-      const tunnels = [];
-      const proxy = createServer().on("connect", ({ url }, socket) => {
-        tunnels.push(url);
-        socket.write("HTTP/1.1 200 OK\r\n\r\n");
-        socket.pipe(connect(port, "127.0.0.1").unref()).pipe(socket.unref());
-      });
-      await once(proxy.listen(0, "127.0.0.1"), "listening");
-      fronts.push(proxy);
-      const env = {
-        ...keys,
-        // Go never proxies loopback, but doesn't know this spelling of it.
-        AWS_ENDPOINT_URL: `https://localhost.:${port}`,
-        AWS_CA_BUNDLE: "ca.pem",
-        HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}`,
-      };
+    it("tunnels through the stack's proxy, and doesn't call AWS dead when that stops", async () => {
+      const [{ port }, proxy] = [await secureFront(), await httpProxy()];
+      const target = `${PROXIED_HOST}:${port}`;
+      const env = { ...keys, AWS_ENDPOINT_URL: `https://${target}`, AWS_CA_BUNDLE: "ca.pem", HTTPS_PROXY: proxy.url };
       assert.equal(await accountOf({ env }), aws.accountId);
-      assert.deepEqual(tunnels, [`localhost.:${port}`]);
+      assert.deepEqual(
+        proxy.requests.map(({ url }) => url),
+        [target],
+      );
+      await proxy.stop();
+      const { uses, blockers } = await inspect({ env });
+      assert.deepEqual([uses[0].status, blockers.map(({ code }) => code)], ["refused", ["proxy-failed"]]);
     });
   });
 
@@ -313,7 +306,7 @@ describe("reaching AWS", function () {
 
     it("goes through the proxy, and throws where there is no such bucket", async () => {
       const proxy = await front();
-      const url = "s3://bucket-missing?endpoint=http://localhost.:1&use_path_style=true";
+      const url = `s3://bucket-missing?endpoint=http://${PROXIED_HOST}:1&use_path_style=true`;
       const bucket = await open(url, { ...keys, HTTP_PROXY: proxy.url });
       await assert.rejects(bucket.list(""), { name: "NoSuchBucket" });
       assert.equal(proxy.calls.length, 1);

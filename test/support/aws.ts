@@ -12,7 +12,6 @@ import { RDS } from "@aws-sdk/client-rds";
 import { Route53 } from "@aws-sdk/client-route-53";
 import { S3 } from "@aws-sdk/client-s3";
 import { STS } from "@aws-sdk/client-sts";
-import { state as versionWarning } from "@aws-sdk/core/client";
 import { testServers } from "./servers.js";
 
 const unique = (prefix) => `${prefix}-${randomBytes(4).toString("hex")}`;
@@ -30,7 +29,7 @@ export const tagsBy = {
 
 export async function moto() {
   const { aws } = await testServers();
-  versionWarning.warningEmitted = true;
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const config = {
     region: aws.region,
     endpoint: aws.endpoint,

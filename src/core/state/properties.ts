@@ -21,7 +21,10 @@ export const blockOf = (resource: Resource, name: string): Properties =>
   ([propertyOf(resource, name)].flat()[0] ?? {}) as Properties;
 
 /** The variables that a provider resource's process gets. Its `envVarMappings` option gives some of them another name. */
-export function providerEnv<T extends Readonly<Record<string, string | undefined>>>(provider: Resource, env: T): T {
+export function providerEnv<T extends Readonly<Record<string, string | undefined>>>(
+  provider: Pick<Resource, "inputs">,
+  env: T,
+): T {
   const mappings = Object.entries(valueAt(provider.inputs, "__internal", "envVarMappings") ?? {});
   const mapped = mappings.filter(([from]) => env[from]).map(([from, to]) => [String(to), env[from]] as const);
   return { ...env, ...Object.fromEntries(mapped) };

@@ -1,14 +1,15 @@
 /** Requests to one API server, each with a deadline, and repeated as client-go would repeat them. */
 import { setMaxListeners } from "node:events";
-import * as http from "node:http";
-import * as https from "node:https";
+import type { IncomingMessage } from "node:http";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import pLimit from "p-limit";
 import { pause } from "../../core/time/wait.js";
+import { HttpClient } from "../../system/http/client.js";
+import { isWorthRetrying } from "../../system/http/failures.js";
+import { proxyFor } from "../../system/http/proxy.js";
 import { fetchCredentials, type Credentials } from "./credentials.js";
 import type { ClusterAccess } from "./kubeconfig.js";
-import { proxyFor } from "../../system/proxy.js";
 
 export interface Request {
   readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -42,16 +43,15 @@ export const hasStatus = (error: unknown, ...statuses: number[]): error is ApiEr
 export const isForbidden = (error: unknown): error is ApiError =>
   hasStatus(error, 403) && / cannot \w+ (resource|path) /.test(error.message);
 
-const IN_FLIGHT = 24;
-const DEADLINE = 30_000;
-const THROTTLED_ATTEMPTS = 10;
-const FAULTY_ATTEMPTS = 3;
-const BROKEN_CONNECTION = new Set(["ECONNRESET", "ECONNREFUSED", "EPIPE", "EAI_AGAIN"]);
+const MAX_IN_FLIGHT = 24;
+const TIMEOUT_MS = 30_000;
+const ATTEMPTS_WHEN_THROTTLED = 10;
+const ATTEMPTS_WHEN_FAILING = 3;
 
 /** What all clients of one cluster share: sockets, credentials and the limit on requests in flight. */
 export class Connection {
-  readonly limit = pLimit(IN_FLIGHT);
-  #agent?: Promise<http.Agent>;
+  readonly limit = pLimit(MAX_IN_FLIGHT);
+  #http?: { readonly client: HttpClient; readonly certificates: string };
   #credentials?: Promise<Credentials>;
 
   constructor(
@@ -59,12 +59,19 @@ export class Connection {
     private readonly conceal: (secret: string) => void = () => {},
   ) {}
 
-  agent(): Promise<http.Agent> {
-    const proxy = proxyOf(this.access);
-    const { Agent } = this.access.cluster.server.startsWith("https:") ? https : http;
-    return (this.#agent ??= proxy
-      ? import("proxy-agent").then(({ ProxyAgent }) => new ProxyAgent({ keepAlive: true, getProxyForUrl: () => proxy }))
-      : Promise.resolve(new Agent({ keepAlive: true })));
+  /** A socket is bound to the certificates that opened it, so new ones get a new client. */
+  http({ ca, cert, key }: Credentials): HttpClient {
+    const certificates = [ca, cert, key].join();
+    if (this.#http?.certificates !== certificates) {
+      const { cluster, env, dir } = this.access;
+      const tls = { ca, cert, key, serverName: cluster.tlsServerName, insecure: cluster.skipTLSVerify };
+      this.#http = { client: new HttpClient({ env, dir, proxy: cluster.proxyUrl, tls }), certificates };
+    }
+    return this.#http.client;
+  }
+
+  close(): void {
+    this.#http?.client.close();
   }
 
   /** Fetches once for all who wait, and again when they expire or the server has rejected them. */
@@ -96,7 +103,7 @@ export class Client {
   }
 
   async request<T>(request: Request): Promise<T> {
-    const body = await this.#persist(request, text);
+    const body = await this.#withRetries(request, text);
     try {
       return JSON.parse(body) as T;
     } catch {
@@ -106,7 +113,7 @@ export class Client {
 
   /** The JSON lines of a long answer, such as a watch. */
   async *stream<T>(request: Request): AsyncGenerator<T> {
-    const response = await this.#persist(request, (opened) => Promise.resolve(opened));
+    const response = await this.#withRetries(request, (opened) => Promise.resolve(opened));
     try {
       for await (const line of createInterface({ input: response })) yield JSON.parse(line) as T;
     } finally {
@@ -114,7 +121,7 @@ export class Client {
     }
   }
 
-  async #persist<T>(request: Request, read: (response: http.IncomingMessage) => Promise<T>): Promise<T> {
+  async #withRetries<T>(request: Request, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
     let rejected: Credentials | undefined;
     for (let attempt = 1; ; attempt++) {
       const credentials = await this.connection.credentials(this.signal, rejected);
@@ -130,42 +137,24 @@ export class Client {
     }
   }
 
-  async #send(request: Request, { headers, ca, cert, key }: Credentials): Promise<http.IncomingMessage> {
-    const { cluster } = this.connection.access;
+  async #send(request: Request, credentials: Credentials): Promise<IncomingMessage> {
     const { method = "GET", accept = "application/json", contentType = "application/json" } = request;
-    const url = new URL(cluster.server + request.path);
+    const url = new URL(this.server + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
-    const body = request.body === undefined ? "" : JSON.stringify(request.body);
-    const options = {
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const response = await this.connection.http(credentials).send(url, {
       method,
-      agent: await this.connection.agent(),
+      headers: { ...credentials.headers, accept, ...(body && { "content-type": contentType }) },
+      body,
       signal: this.signal,
-      headers: {
-        ...headers,
-        accept,
-        "user-agent": "pulumi-unwind",
-        ...(body && { "content-type": contentType, "content-length": Buffer.byteLength(body) }),
-      },
-      ...{ ca, cert, key, rejectUnauthorized: !cluster.skipTLSVerify },
-      ...(cluster.tlsServerName && { servername: cluster.tlsServerName }),
-    };
-    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      const within = request.within ?? DEADLINE;
-      const outgoing = (url.protocol === "https:" ? https : http).request(url, options, resolve);
-      const timer = setTimeout(() => {
-        const error = Object.assign(new Error(`no answer in ${within / 1000} s`), { code: "ETIMEDOUT" });
-        reject(error);
-        outgoing.destroy(error);
-      }, within).unref();
-      outgoing.on("error", reject).on("close", () => clearTimeout(timer));
-      outgoing.end(body);
+      timeoutMs: request.within ?? TIMEOUT_MS,
     });
-    if ((response.statusCode ?? 0) >= 300) throw await errorOf(response);
+    if ((response.statusCode ?? 0) >= 300) throw await readApiError(response);
     return response;
   }
 }
 
-async function errorOf(response: http.IncomingMessage): Promise<ApiError> {
+async function readApiError(response: IncomingMessage): Promise<ApiError> {
   const { statusCode = 0, statusMessage = "" } = response;
   const body = await text(response);
   let status: { message?: string; reason?: string } | null = null;
@@ -180,12 +169,10 @@ async function errorOf(response: http.IncomingMessage): Promise<ApiError> {
 
 /** Milliseconds until the next attempt, or undefined where another is pointless. */
 function retryDelay(error: unknown, attempt: number, { method }: Request): number | undefined {
-  if (hasStatus(error, 429)) return attempt < THROTTLED_ATTEMPTS ? (error.retryAfter ?? 1) * 1000 : undefined;
-  const passing =
-    error instanceof ApiError
-      ? error.status >= 500 && !error.message.includes("webhook")
-      : BROKEN_CONNECTION.has((error as NodeJS.ErrnoException).code ?? "");
-  return passing && method !== "POST" && attempt < FAULTY_ATTEMPTS ? 200 * attempt : undefined;
+  if (hasStatus(error, 429)) return attempt < ATTEMPTS_WHEN_THROTTLED ? (error.retryAfter ?? 1) * 1000 : undefined;
+  const transient =
+    error instanceof ApiError ? error.status >= 500 && !error.message.includes("webhook") : isWorthRetrying(error);
+  return transient && method !== "POST" && attempt < ATTEMPTS_WHEN_FAILING ? 200 * attempt : undefined;
 }
 
 export const proxyOf = ({ cluster, env }: Pick<ClusterAccess, "cluster" | "env">): string | undefined =>

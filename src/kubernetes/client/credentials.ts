@@ -1,8 +1,9 @@
-/** Turns a kubeconfig's user into what a request carries. */
+/** Turns a kubeconfig's user into what a request carries, choosing among its settings as client-go does. */
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { messageOf } from "../../core/errors.js";
-import type { ClusterAccess, ExecPlugin } from "./kubeconfig.js";
+import type { ExecPlugin, UserEntry } from "./kubeconfig-file.js";
+import type { ClusterAccess } from "./kubeconfig.js";
 
 export interface Credentials {
   readonly headers: Readonly<Record<string, string | string[]>>;
@@ -16,19 +17,29 @@ export interface Credentials {
 /** No credentials could be had, so the server was not asked. */
 export class CredentialsError extends Error {}
 
-interface Issued {
+/** A token or certificate that may have to be fetched, and may expire. */
+interface Login {
   readonly token?: string;
-  readonly clientCertificateData?: string;
-  readonly clientKeyData?: string;
-  readonly expirationTimestamp?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly expires?: number;
 }
 
-const EXEC_DEADLINE = 60_000;
-const EXPIRY_MARGIN = 10_000;
-/** A pod's token file is replaced while it runs. */
-const TOKEN_FILE_LIFE = 60_000;
+interface ExecCredential {
+  readonly status: {
+    readonly token?: string;
+    readonly clientCertificateData?: string;
+    readonly clientKeyData?: string;
+    readonly expirationTimestamp?: string;
+  };
+}
 
-const pem = async (data: string | undefined, file: string | undefined): Promise<string | undefined> =>
+const EXEC_TIMEOUT_MS = 60_000;
+const EXPIRY_MARGIN_MS = 10_000;
+/** A pod's token file is replaced while it runs. */
+const TOKEN_FILE_LIFETIME_MS = 60_000;
+
+const readPem = async (data: string | undefined, file: string | undefined): Promise<string | undefined> =>
   data ? Buffer.from(data, "base64").toString() : file && readFile(file, "utf8");
 
 export async function fetchCredentials(
@@ -38,20 +49,16 @@ export async function fetchCredentials(
 ): Promise<Credentials> {
   const { cluster, user } = access;
   try {
-    const issued = await issue(access, signal);
+    const login = await logIn(access, signal, conceal);
     const basic = user.username && Buffer.from(`${user.username}:${user.password ?? ""}`).toString("base64");
-    for (const secret of [issued.token, user.password, basic, user.keyData]) if (secret) conceal(secret);
-    const authorization = issued.token ? `Bearer ${issued.token.trim()}` : basic && `Basic ${basic}`;
+    for (const secret of [login.token, user.password, basic, user.keyData]) if (secret) conceal(secret);
+    const authorization = login.token ? `Bearer ${login.token.trim()}` : basic && `Basic ${basic}`;
     return {
-      headers: {
-        ...(authorization && { authorization }),
-        ...(user.impersonateUser && { "impersonate-user": user.impersonateUser }),
-        ...(user.impersonateGroups && { "impersonate-group": [...user.impersonateGroups] }),
-      },
-      ca: await pem(cluster.caData, cluster.caFile),
-      cert: issued.clientCertificateData ?? (await pem(user.certData, user.certFile)),
-      key: issued.clientKeyData ?? (await pem(user.keyData, user.keyFile)),
-      expires: issued.expirationTimestamp ? Date.parse(issued.expirationTimestamp) - EXPIRY_MARGIN : Infinity,
+      headers: { ...(authorization && { authorization }), ...impersonationHeaders(user) },
+      ca: await readPem(cluster.caData, cluster.caFile),
+      cert: login.cert ?? (await readPem(user.certData, user.certFile)),
+      key: login.key ?? (await readPem(user.keyData, user.keyFile)),
+      expires: (login.expires ?? Infinity) - EXPIRY_MARGIN_MS,
     };
   } catch (error) {
     signal.throwIfAborted();
@@ -59,55 +66,88 @@ export async function fetchCredentials(
   }
 }
 
-async function issue(access: ClusterAccess, signal: AbortSignal): Promise<Issued> {
+function impersonationHeaders(user: UserEntry): Credentials["headers"] {
+  if (!user.impersonateUser) return {};
+  const extra = Object.entries(user.impersonateExtra ?? {}).map(([key, values]): [string, string[]] => [
+    `impersonate-extra-${encodeURIComponent(key)}`,
+    [...values],
+  ]);
+  return {
+    "impersonate-user": user.impersonateUser,
+    ...(user.impersonateUid && { "impersonate-uid": user.impersonateUid }),
+    ...(user.impersonateGroups && { "impersonate-group": [...user.impersonateGroups] }),
+    ...Object.fromEntries(extra),
+  };
+}
+
+async function logIn(access: ClusterAccess, signal: AbortSignal, conceal: (secret: string) => void): Promise<Login> {
   const { user } = access;
   if (user.tokenFile) {
-    const expirationTimestamp = new Date(Date.now() + TOKEN_FILE_LIFE).toISOString();
-    return { token: (await readFile(user.tokenFile, "utf8")).trim(), expirationTimestamp };
+    const token = await readFile(user.tokenFile, "utf8").catch((error: Error) => user.token ?? Promise.reject(error));
+    return { token: token.trim(), expires: Date.now() + TOKEN_FILE_LIFETIME_MS };
   }
-  if (user.token) return { token: user.token };
-  if (user.exec) return runPlugin(user.exec, access, signal);
-  if (user.authProvider?.name !== "oidc") return {};
-  const { OpenIDConnectAuth } = await import("@kubernetes/client-node/dist/oidc_auth.js");
-  const headers: Record<string, string> = {};
-  await new OpenIDConnectAuth().applyAuthentication(user, { headers });
-  return { token: headers.Authorization?.replace("Bearer ", "") };
+  if (user.token || user.username) return { token: user.token };
+  if (user.authProvider?.name === "oidc") return (await import("./oidc.js")).fetchIdToken(access, signal, conceal);
+  if (user.authProvider) {
+    throw new Error(`Kubernetes no longer has the auth provider "${user.authProvider.name}"; use a credential plugin`);
+  }
+  const hasCertificate = (user.certData || user.certFile) && (user.keyData || user.keyFile);
+  return user.exec && !hasCertificate ? runPlugin(user.exec, access, signal) : {};
 }
 
 async function runPlugin(
   plugin: ExecPlugin,
   { cluster, env, dir }: ClusterAccess,
   signal: AbortSignal,
-): Promise<Issued> {
+): Promise<Login> {
   const { execa } = await import("execa");
-  const about = { server: cluster.server, "certificate-authority-data": cluster.caData };
-  const info = {
+  const ca = plugin.provideClusterInfo ? await readPem(cluster.caData, cluster.caFile) : undefined;
+  const clusterInfo = {
+    server: cluster.server,
+    "certificate-authority-data": ca && Buffer.from(ca).toString("base64"),
+    "insecure-skip-tls-verify": cluster.skipTLSVerify || undefined,
+    "tls-server-name": cluster.tlsServerName,
+    "proxy-url": cluster.proxyUrl,
+    config: cluster.execConfig,
+  };
+  const execInfo = {
     apiVersion: plugin.apiVersion,
     kind: "ExecCredential",
-    spec: { interactive: false, ...(plugin.provideClusterInfo && { cluster: about }) },
+    spec: { interactive: false, ...(plugin.provideClusterInfo && { cluster: clusterInfo }) },
   };
   const result = await execa(plugin.command, plugin.args ?? [], {
     cwd: dir,
-    env: { ...env, ...variablesOf(plugin), KUBERNETES_EXEC_INFO: JSON.stringify(info) },
+    env: { ...env, ...variablesOf(plugin), KUBERNETES_EXEC_INFO: JSON.stringify(execInfo) },
     extendEnv: false,
     stdin: "ignore",
-    timeout: EXEC_DEADLINE,
+    timeout: EXEC_TIMEOUT_MS,
     cancelSignal: signal,
     reject: false,
   });
   // Neither its arguments nor its output are quoted: both may hold secrets.
   const who = `the credential plugin ${basename(plugin.command)}`;
-  if (result.timedOut) throw new Error(`${who} gave no answer in ${EXEC_DEADLINE / 1000} s`);
+  if (result.timedOut) throw new Error(`${who} gave no answer in ${EXEC_TIMEOUT_MS / 1000} s`);
   if (result.code === "ENOENT") throw new Error(`${who} is not installed`);
   if (result.failed) throw new Error(`${who} failed: ${result.stderr.trim().split("\n").at(-1) || "it said nothing"}`);
-  try {
-    const { status } = JSON.parse(result.stdout) as { status: Issued };
-    if (status.token || status.clientKeyData) return status;
-  } catch {
-    // Told below.
-  }
-  throw new Error(`${who} printed no ExecCredential`);
+  const login = parseExecCredential(result.stdout);
+  if (!login?.token && !login?.key) throw new Error(`${who} printed no ExecCredential`);
+  return login;
 }
 
+function parseExecCredential(output: string): Login | undefined {
+  try {
+    const { status } = JSON.parse(output) as ExecCredential;
+    return {
+      token: status.token,
+      cert: status.clientCertificateData,
+      key: status.clientKeyData,
+      expires: status.expirationTimestamp ? Date.parse(status.expirationTimestamp) : undefined,
+    };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The variables that the kubeconfig sets for a credential plugin. */
 export const variablesOf = (plugin: ExecPlugin): Record<string, string> =>
   Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value]));

@@ -22,7 +22,7 @@ export interface Cluster extends Discovery {
   readonly client: Client;
 }
 
-interface Served {
+interface ServedApi {
   readonly group: string;
   readonly version: string;
   /** Undefined where the API doesn't answer. */
@@ -30,7 +30,7 @@ interface Served {
 }
 
 /** The answer at `/api` or `/apis`: aggregated (`items`) since Kubernetes 1.30, and a bare index before. */
-interface Index {
+interface ApiIndex {
   readonly kind?: string;
   readonly versions?: readonly string[];
   readonly groups?: readonly { name: string; versions: readonly { version: string }[] }[];
@@ -55,7 +55,7 @@ interface ResourceList {
 }
 
 const AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
-const DEADLINE = 15_000;
+const TIMEOUT_MS = 15_000;
 
 export const apiPathOf = ({ group, version }: Pick<Kind, "group" | "version">): string =>
   group ? `/apis/${group}/${version}` : `/api/${version}`;
@@ -70,7 +70,7 @@ export const groupOf = (apiVersion: string): string => apiVersion.split("/").at(
 
 export async function discover(client: Client): Promise<Discovery> {
   // One after the other, so that a server that is down or rejects us is asked once.
-  const served = [...(await servedAt(client, "/api")), ...(await servedAt(client, "/apis"))];
+  const served = [...(await listApis(client, "/api")), ...(await listApis(client, "/apis"))];
   const kinds = new Map<string, Kind>();
   for (const { group, version, resources = [] } of served) {
     for (const { verbs = [], ...resource } of resources) {
@@ -83,8 +83,8 @@ export async function discover(client: Client): Promise<Discovery> {
   return { kinds: [...kinds.values()], unavailable };
 }
 
-async function servedAt(client: Client, path: string): Promise<Served[]> {
-  const index = await client.request<Index | null>({ path, accept: AGGREGATED, within: DEADLINE });
+async function listApis(client: Client, path: string): Promise<ServedApi[]> {
+  const index = await client.request<ApiIndex | null>({ path, accept: AGGREGATED, within: TIMEOUT_MS });
   if (!index?.kind?.startsWith("API")) throw new ApiError(200, `its answer to ${path} is not a list of APIs`);
   if (index.items) {
     return index.items.flatMap(({ metadata, versions }) =>
@@ -110,7 +110,7 @@ async function servedAt(client: Client, path: string): Promise<Served[]> {
   ];
   return Promise.all(
     apis.map(async (api) => {
-      const list = await client.request<ResourceList>({ path: apiPathOf(api), within: DEADLINE }).catch(() => {
+      const list = await client.request<ResourceList>({ path: apiPathOf(api), within: TIMEOUT_MS }).catch(() => {
         client.signal.throwIfAborted();
       });
       const resources = list?.resources.map(({ name, kind, namespaced, verbs, categories }) => {

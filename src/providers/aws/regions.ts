@@ -4,6 +4,7 @@ import { groupBy } from "../../core/collections/groups.js";
 import { textOf } from "../../core/state/properties.js";
 import type { Endpoint, Findings, ProviderContext, StackView } from "../../core/provider/provider.js";
 import { isDeleted, isProvider, labelOf, packageOf, resourcesOf, type Resource } from "../../core/state/state.js";
+import { proxyRefusal } from "../../system/http/failures.js";
 import { askCaller, type Caller } from "./access/caller.js";
 import { customEndpoint } from "./access/endpoints.js";
 import { readProfiles, regionOf } from "./access/profiles.js";
@@ -138,6 +139,7 @@ function checkAccess(caller: Caller, access: Access, resources: readonly Resourc
         : "Log in to AWS again, or set fresh credentials, and run the command again.",
     });
   }
+  if (caller.is === "proxy-failed") return refused(proxyRefusal(reason));
   if (caller.is !== "unanswered") return { status: "unchecked", reason };
   if (customEndpoint("sts", settings, profiles)) return { status: "dead", reason };
   if (settings.skipCredentialsValidation) return { status: "unchecked", reason };

@@ -1,5 +1,5 @@
 /** Keycloak's token endpoint and admin API, as far as a teardown needs them. */
-import { Agent, ProxyAgent, request, type Dispatcher } from "undici";
+import { HttpClient, type HttpRequest, type NetworkSettings } from "../../system/http/client.js";
 import type { Settings } from "./settings.js";
 
 export interface Reply {
@@ -8,7 +8,7 @@ export interface Reply {
   readonly body: unknown;
 }
 
-const REQUEST_TIME = 10_000;
+const TIMEOUT_MS = 10_000;
 
 export const fieldOf = (body: unknown, key: string): string | undefined => {
   const value = (body as Record<string, unknown> | null | undefined)?.[key];
@@ -18,30 +18,34 @@ export const fieldOf = (body: unknown, key: string): string | undefined => {
 export const path = (...parts: readonly string[]): string => parts.map(encodeURIComponent).join("/");
 
 export class KeycloakClient {
-  readonly #agent: Dispatcher;
+  readonly #http: HttpClient;
   #token: string;
 
   constructor(
     readonly settings: Settings,
+    { env, dir }: Pick<NetworkSettings, "env" | "dir">,
     private readonly conceal: (secret: string) => void,
   ) {
-    const { proxy, tls, accessToken, password, clientSecret, headers } = settings;
-    this.#agent = proxy ? new ProxyAgent({ uri: proxy, requestTls: tls }) : new Agent({ connect: tls });
+    const { tls, accessToken, password, clientSecret, headers } = settings;
+    this.#http = new HttpClient({ env, dir, tls });
     this.#token = accessToken;
     [accessToken, password, clientSecret, ...Object.values(headers)].forEach(conceal);
   }
 
-  async #send(url: string, signal: AbortSignal, options: Parameters<typeof request>[1] & object): Promise<Reply> {
-    const { statusCode, body } = await request(url, {
-      ...{ dispatcher: this.#agent, signal, headersTimeout: REQUEST_TIME, bodyTimeout: REQUEST_TIME, ...options },
-      headers: { ...this.settings.headers, accept: "application/json", ...(options.headers as object) },
+  async #send(url: string, signal: AbortSignal, options: Partial<HttpRequest> = {}): Promise<Reply> {
+    const { status, json } = await this.#http.fetch(url, {
+      signal,
+      timeoutMs: TIMEOUT_MS,
+      download: options.method !== "DELETE",
+      ...options,
+      headers: { ...this.settings.headers, accept: "application/json", ...options.headers },
     });
-    return { status: statusCode, body: await body.json().catch(() => undefined) };
+    return { status, body: json };
   }
 
   /** Whether a Keycloak has the login realm under this base path. Needs no credentials. */
   realmInfo(basePath: string, signal: AbortSignal): Promise<Reply> {
-    return this.#send(`${this.settings.url}${basePath}/realms/${path(this.settings.realm)}`, signal, {});
+    return this.#send(`${this.settings.url}${basePath}/realms/${path(this.settings.realm)}`, signal);
   }
 
   async login(signal: AbortSignal): Promise<Reply> {
@@ -64,9 +68,10 @@ export class KeycloakClient {
     const { adminUrl, basePath, accessToken } = this.settings;
     const call = (): Promise<Reply> =>
       this.#send(`${adminUrl}${basePath}/admin/realms${route}`, signal, {
-        ...{ method, headers: { authorization: `Bearer ${this.#token}` } },
+        method,
+        headers: { authorization: `Bearer ${this.#token}` },
         // A large realm takes long to delete; the step's own deadline bounds that.
-        ...(method === "DELETE" && { headersTimeout: 0 }),
+        timeoutMs: method === "DELETE" ? Infinity : TIMEOUT_MS,
       });
     const reply = await call();
     if (reply.status !== 401 || accessToken) return reply;

@@ -1,10 +1,13 @@
 /** Whether a provider's Keycloak answers, is where its settings say, and takes its credentials. */
 import { createHash } from "node:crypto";
-import { messageOf, type Blocker } from "../../core/errors.js";
+import type { Blocker } from "../../core/errors.js";
 import type { Endpoint, ProviderContext, StackView } from "../../core/provider/provider.js";
+import { providerEnv } from "../../core/state/properties.js";
 import type { Properties, Resource } from "../../core/state/state.js";
+import { networkKey } from "../../system/http/client.js";
+import { describeFailure, failureKindOf, isGatewayStatus, proxyRefusal } from "../../system/http/failures.js";
 import { fieldOf, KeycloakClient, type Reply } from "./client.js";
-import { endpointUrl, FRESH, freshCredentials, settingsOf, type Settings } from "./settings.js";
+import { endpointUrl, FRESH_CREDENTIAL_VARIABLES, freshCredentials, settingsOf, type Settings } from "./settings.js";
 
 export interface Probe extends Pick<Endpoint, "status" | "reason" | "unrecognized"> {
   readonly client: KeycloakClient;
@@ -14,9 +17,14 @@ export interface Probe extends Pick<Endpoint, "status" | "reason" | "unrecognize
 }
 
 export async function probeProvider(provider: Resource, stack: StackView, context: ProviderContext): Promise<Probe> {
+  const network = { env: providerEnv(provider, stack.env), dir: stack.dir };
   const attempt = (settings: Settings): Promise<Probe> => {
-    const key = createHash("sha256").update(JSON.stringify(settings)).digest("hex");
-    return context.once(`keycloak ${key}`, () => probe(new KeycloakClient(settings, context.conceal), context.signal));
+    const key = createHash("sha256")
+      .update(JSON.stringify(settings) + networkKey(network))
+      .digest("hex");
+    return context.once(`keycloak ${key}`, () =>
+      probe(new KeycloakClient(settings, network, context.conceal), context.signal),
+    );
   };
   const settings = settingsOf(provider, stack.env);
   const saved = await attempt(settings);
@@ -24,19 +32,19 @@ export async function probeProvider(provider: Resource, stack: StackView, contex
   if (saved.blocker?.code === "keycloak-credentials" && Object.keys(fresh).length > 0) {
     return { ...(await attempt(settingsOf(provider, stack.env, fresh))), fresh };
   }
-  const guessed =
-    settings.ambient || !["password", "clientSecret", "accessToken"].some((key) => provider.inputs?.[key]);
-  return stack.usesEsc && guessed && saved.status !== "alive"
+  const dependsOnVariables =
+    settings.ambient ||
+    saved.blocker?.code === "proxy-failed" ||
+    !["password", "clientSecret", "accessToken"].some((key) => provider.inputs?.[key]);
+  return stack.usesEsc && dependsOnVariables && saved.status !== "alive"
     ? { client: saved.client, status: "unchecked", reason: "its settings may come from ESC" }
     : saved;
 }
 
-const DEAD =
-  /^(ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|E(HOST|NET)UNREACH|UND_ERR_(\w+_TIMEOUT|SOCKET))$/;
 const isKeycloak = ({ status, body }: Reply): boolean => status === 200 && fieldOf(body, "token-service") !== undefined;
 
 async function probe(client: KeycloakClient, signal: AbortSignal): Promise<Probe> {
-  const { url, clientSecret, username, password, accessToken, usesJwt, proxy } = client.settings;
+  const { url, clientSecret, username, password, accessToken, usesJwt } = client.settings;
   const unchecked = (reason: string): Probe => ({ client, status: "unchecked", reason });
   if (!URL.canParse(url)) return unchecked("neither the state nor KEYCLOAK_URL gives its address");
   const canLogIn = Boolean(accessToken || (username && password) || clientSecret) && !usesJwt;
@@ -47,22 +55,21 @@ async function probe(client: KeycloakClient, signal: AbortSignal): Promise<Probe
     else reply = await client.login(signal);
 
     const { status, body } = reply;
-    if ([502, 503, 504].includes(status)) return { client, status: "dead", reason: `a gateway answers ${status}` };
+    if (isGatewayStatus(status)) return { client, status: "dead", reason: `a gateway answers ${status}` };
     if (status >= 500 || status === 429) return unchecked(`it answers ${status}`);
     if (status === 200 && body !== undefined) {
       return canLogIn ? { client, status: "alive" } : unchecked("only the provider can get its credentials");
     }
     if (status >= 300 && status < 400) return { ...unchecked("it redirects"), unrecognized: true };
-    return status !== 404 && fieldOf(body, "error") ? rejected(client, reply) : await misplaced(client, reply, signal);
+    return status !== 404 && fieldOf(body, "error")
+      ? credentialsRejected(client, reply)
+      : await explainMissingRealm(client, reply, signal);
   } catch (error) {
     signal.throwIfAborted();
-    const { code = "" } = error as NodeJS.ErrnoException;
-    // Through a proxy, a refused connection is the proxy's own.
-    if (proxy && /response \(50[234]\)/.test(messageOf(error)))
-      return { client, status: "dead", reason: messageOf(error) };
-    return DEAD.test(code) && !(proxy && code === "ECONNREFUSED")
-      ? { client, status: "dead", reason: messageOf(error) || code }
-      : { ...unchecked(messageOf(error)), unrecognized: /CERT|TLS|SSL|UNABLE_TO_/.test(code) };
+    const [kind, reason] = [failureKindOf(error), describeFailure(error)];
+    if (kind === "unreachable") return { client, status: "dead", reason };
+    if (kind === "proxy") return refused(client, proxyRefusal(reason));
+    return { ...unchecked(reason), unrecognized: kind === "server-certificate" || kind === "wrong-protocol" };
   }
 }
 
@@ -75,13 +82,13 @@ function refused(client: KeycloakClient, blocker: Omit<Blocker, "object">): Prob
   };
 }
 
-function rejected(client: KeycloakClient, { body }: Reply): Probe {
+function credentialsRejected(client: KeycloakClient, { body }: Reply): Probe {
   const { username, password, clientId, realm, accessToken } = client.settings;
   const [who, variable] = accessToken
-    ? ["the access token", FRESH.accessToken]
+    ? ["the access token", FRESH_CREDENTIAL_VARIABLES.accessToken]
     : username && password
-      ? [`user ${username}`, FRESH.password]
-      : [`client ${clientId}`, FRESH.clientSecret];
+      ? [`user ${username}`, FRESH_CREDENTIAL_VARIABLES.password]
+      : [`client ${clientId}`, FRESH_CREDENTIAL_VARIABLES.clientSecret];
   return refused(client, {
     code: "keycloak-credentials",
     cause: `credentials rejected: ${who} in realm ${realm} (${fieldOf(body, "error_description") ?? fieldOf(body, "error")})`,
@@ -89,21 +96,25 @@ function rejected(client: KeycloakClient, { body }: Reply): Probe {
   });
 }
 
-async function misplaced(client: KeycloakClient, { status, body }: Reply, signal: AbortSignal): Promise<Probe> {
+async function explainMissingRealm(
+  client: KeycloakClient,
+  { status, body }: Reply,
+  signal: AbortSignal,
+): Promise<Probe> {
   const { basePath, realm } = client.settings;
-  const other = basePath === "" ? "/auth" : "";
-  if (isKeycloak(await client.realmInfo(other, signal))) {
+  const otherPath = basePath === "" ? "/auth" : "";
+  if (isKeycloak(await client.realmInfo(otherPath, signal))) {
     return refused(client, {
       code: "keycloak-path",
-      cause: `Keycloak answers, but under the base path "${other}", not "${basePath}"`,
-      next: `Set the provider's basePath to "${other}" and run \`pulumi up\`, or serve Keycloak under "${basePath}" again.`,
+      cause: `Keycloak answers, but under the base path "${otherPath}", not "${basePath}"`,
+      next: `Set the provider's basePath to "${otherPath}" and run \`pulumi up\`, or serve Keycloak under "${basePath}" again.`,
     });
   }
-  const said = fieldOf(body, "error");
+  const error = fieldOf(body, "error");
   const blocker = {
     code: "keycloak-path",
-    cause: `it answers ${status}${said ? ` (${said})` : ""}, and has no realm ${realm} under the base path "${basePath}"`,
-    next: "Mend the address or its route. If that Keycloak is gone for good, --force unreachable forgets its resources.",
+    cause: `it answers ${status}${error ? ` (${error})` : ""}, and has no realm ${realm} under the base path "${basePath}"`,
+    next: "Fix the address or its route. If that Keycloak is gone for good, --force unreachable forgets its resources.",
   };
   return { ...refused(client, blocker), unrecognized: true };
 }

@@ -1,7 +1,8 @@
 /** A Keycloak provider's settings, with the same fallbacks as the provider itself. */
 import type { StackView } from "../../core/provider/provider.js";
+import { providerEnv } from "../../core/state/properties.js";
 import type { Properties, Resource } from "../../core/state/state.js";
-import { proxyFor } from "../../system/proxy.js";
+import type { TlsSettings } from "../../system/http/trust.js";
 
 export interface Settings {
   /** Without the base path. */
@@ -20,12 +21,11 @@ export interface Settings {
   /** It logs in with a signed assertion, which we leave to the provider. */
   readonly usesJwt: boolean;
   readonly headers: Readonly<Record<string, string>>;
-  readonly tls: { ca?: string; cert?: string; key?: string; rejectUnauthorized: boolean };
-  readonly proxy: string | undefined;
+  readonly tls: TlsSettings;
 }
 
 /** Variables that supply fresh credentials, by the setting that each replaces. */
-export const FRESH = {
+export const FRESH_CREDENTIAL_VARIABLES = {
   username: "UNWIND_KEYCLOAK_USER",
   password: "UNWIND_KEYCLOAK_PASSWORD",
   clientId: "UNWIND_KEYCLOAK_CLIENT_ID",
@@ -34,9 +34,14 @@ export const FRESH = {
 } as const;
 
 export const freshCredentials = (env: StackView["env"]): Properties =>
-  Object.fromEntries(Object.entries(FRESH).flatMap(([key, variable]) => (env[variable] ? [[key, env[variable]]] : [])));
+  Object.fromEntries(
+    Object.entries(FRESH_CREDENTIAL_VARIABLES).flatMap(([key, variable]) =>
+      env[variable] ? [[key, env[variable]]] : [],
+    ),
+  );
 
-export function settingsOf(provider: Resource, env: StackView["env"], fresh: Properties = {}): Settings {
+export function settingsOf(provider: Resource, stackEnv: StackView["env"], fresh: Properties = {}): Settings {
+  const env = providerEnv(provider, stackEnv);
   const saved = { ...provider.inputs, ...fresh };
   const text = (key: string, variable?: string): string | undefined => {
     const value = saved[key];
@@ -48,7 +53,7 @@ export function settingsOf(provider: Resource, env: StackView["env"], fresh: Pro
   return {
     url,
     ambient: text("url") === undefined,
-    // Up to version 4, the provider took Keycloak's old path for granted.
+    // Up to version 4, the provider's default was Keycloak's old base path.
     basePath: text("basePath", "BASE_PATH") ?? (/^[1-4]\./.test(text("version") ?? "") ? "/auth" : ""),
     adminUrl: text("adminUrl", "ADMIN_URL") || url,
     realm: text("realm", "REALM") ?? "master",
@@ -67,9 +72,8 @@ export function settingsOf(provider: Resource, env: StackView["env"], fresh: Pro
       ca: text("rootCaCertificate") || undefined,
       cert: text("tlsClientCertificate") || undefined,
       key: text("tlsClientPrivateKey") || undefined,
-      rejectUnauthorized: json("tlsInsecureSkipVerify") !== true,
+      insecure: json("tlsInsecureSkipVerify") === true,
     },
-    proxy: URL.canParse(url) ? proxyFor(url, env) : undefined,
   };
 }
 

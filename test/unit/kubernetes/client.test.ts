@@ -71,8 +71,8 @@ describe("the Kubernetes client", () => {
       expired = true;
       return [200, { type: "ERROR", object: { code: 410 } }];
     });
-    const departures = new DeletionWatcher(client, [objectOf(NAMESPACE, item("a", "old"))]);
-    await until(() => departures.remaining.size === 0, 10_000);
+    const watcher = new DeletionWatcher(client, [objectOf(NAMESPACE, item("a", "old"))]);
+    await until(() => watcher.remaining.size === 0, 10_000);
     assert.ok(expired);
   });
 
@@ -88,19 +88,20 @@ describe("the Kubernetes client", () => {
 
   describe("as a probe", () => {
     const missingPlugin = { exec: { command: "/nowhere/get-token" } };
-    const verdicts = [
+    const cases = [
       ["a gateway with nothing behind it", [503, "<html>"], "dead"],
       ["a 401", [401, { message: "Unauthorized" }], "kubernetes-credentials"],
       ["a login page", [200, "<html>"], "kubernetes-not-api"],
       ["a redirect", [302, ""], "kubernetes-not-api"],
+      ["a redirect that Go would follow", [307, ""], "unchecked"],
       ["a 404", [404, ""], "kubernetes-not-api"],
       ["a live server, and no plugin", [403, {}], "kubernetes-credentials", missingPlugin],
       ["a dead server, and no plugin", [502, ""], "dead", missingPlugin],
     ];
-    for (const [what, answer, verdict, user] of verdicts) {
-      it(`calls ${what}: ${verdict}`, async () => {
+    for (const [what, answer, expected, user] of cases) {
+      it(`calls ${what}: ${expected}`, async () => {
         const { status, code = status } = await probe(await clientOf(() => answer, user));
-        assert.equal(code, verdict);
+        assert.equal(code, expected);
       });
     }
 

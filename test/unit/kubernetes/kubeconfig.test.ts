@@ -5,7 +5,6 @@ import { delimiter, join } from "node:path";
 import fc from "fast-check";
 import { stringify } from "yaml";
 import { kubeconfigOf, loadAccess } from "../../../src/kubernetes/client/kubeconfig.js";
-import { proxyOf } from "../../../src/kubernetes/client/client.js";
 
 const configOf = (name, user = { token: `token-of-${name}` }) =>
   stringify({
@@ -60,6 +59,27 @@ describe("loading a kubeconfig", () => {
     assert.deepEqual([again.cluster, again.user], [access.cluster, access.user]);
   });
 
+  it("takes null for unset, YAML 1.1's booleans and anchors, and names a field of the wrong type", async () => {
+    const kubeconfig = `
+current-context: 1
+preferences: {}
+contexts: [{ name: 1, context: { cluster: b, user: u, namespace: null } }]
+clusters:
+  - { name: a, cluster: &shared { server: "https://a.invalid/k8s/", insecure-skip-tls-verify: yes } }
+  - { name: b, cluster: { <<: *shared, proxy-url: "" } }
+users: [{ name: u, user: { token: null, exec: { command: ./login, args: null, env: null } } }]`;
+    const { cluster, user } = await load({ kubeconfig });
+    assert.deepEqual(
+      [cluster.server, cluster.skipTLSVerify, cluster.proxyUrl],
+      ["https://a.invalid/k8s", true, undefined],
+    );
+    assert.deepEqual([user.token, user.exec.command], [undefined, join(dir, "login")]);
+    await assert.rejects(
+      load({ kubeconfig: "users: [{ user: { token: [] } }]" }),
+      /users.0.user.token has the wrong type/,
+    );
+  });
+
   it("names what is missing", async () => {
     await assert.rejects(load({ context: "other" }), /has no context "other"/);
     await assert.rejects(load({ kubeconfig: "./nowhere" }), /kubeconfig .\/nowhere: there is no such file/);
@@ -76,27 +96,4 @@ describe("loading a kubeconfig", () => {
     });
     await fc.assert(property, { seed: 1, numRuns: 300 });
   });
-});
-
-describe("choosing a proxy", () => {
-  const HTTPS_PROXY = "proxy.invalid:3128";
-  const cases = [
-    ["https://api.example.com", "", true],
-    ["https://api.example.com", "example.com", false],
-    ["https://api.example.com", " other.org, .EXAMPLE.com", false],
-    ["https://example.com", ".example.com", true],
-    ["https://notexample.com", "example.com", true],
-    ["https://api.example.com:6443", "api.example.com:443", true],
-    ["https://10.1.2.3:6443", "10.0.0.0/8", false],
-    ["https://11.1.2.3", "10.0.0.0/8,11.0.0.0/99", true],
-    ["https://127.0.0.1:6443", "", false],
-    ["https://[::1]:6443", "", false],
-    ["https://api.example.com", "*", false],
-  ];
-  for (const [server, NO_PROXY, proxied] of cases) {
-    it(`${proxied ? "uses it" : "goes direct"} for ${server} with NO_PROXY="${NO_PROXY}"`, () => {
-      const proxy = proxyOf({ cluster: { server }, env: { HTTPS_PROXY, NO_PROXY } });
-      assert.equal(proxy, proxied ? `http://${HTTPS_PROXY}` : undefined);
-    });
-  }
 });

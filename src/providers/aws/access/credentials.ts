@@ -8,7 +8,7 @@ import type { Credentials as Issued, STS } from "@aws-sdk/client-sts";
 import { execa } from "execa";
 import { z } from "zod";
 import { isOn, type Profiles, type Section } from "./profiles.js";
-import { pathIn, type Role, type Settings } from "./settings.js";
+import { resolvePath, type Role, type Settings } from "./settings.js";
 import type { Transport } from "./transport.js";
 
 export interface Credentials {
@@ -177,7 +177,7 @@ async function fromInstance({ settings, profiles }: Sources): Promise<Credential
 }
 
 async function fromWebIdentity(role: Role, sources: Sources): Promise<Credentials> {
-  const file = role.webIdentityTokenFile && pathIn(sources.settings, role.webIdentityTokenFile);
+  const file = role.webIdentityTokenFile && resolvePath(sources.settings, role.webIdentityTokenFile);
   const token = role.webIdentityToken ?? (file && (await readFile(file, "utf8")).trim());
   if (!token) throw new Error("there is no web identity token");
   sources.conceal(token);

@@ -1,10 +1,9 @@
 /** What the SDK's errors mean for a teardown. */
-import { messageOf } from "../../../core/errors.js";
 import type { Findings } from "../../../core/provider/provider.js";
+import { describeFailure, failureKindOf, isGatewayStatus } from "../../../system/http/failures.js";
 
 interface Fault {
   readonly name?: string;
-  readonly code?: string;
   readonly $metadata?: { readonly httpStatusCode?: number };
 }
 
@@ -20,21 +19,15 @@ export const isRejection = (error: unknown): boolean =>
   );
 
 /** Nothing answered, or a gateway says that nothing is behind it. A certificate that isn't trusted is an answer. */
-export function isSilence(error: unknown): boolean {
-  const { code = "", name, $metadata } = faultOf(error);
-  return (
-    name === "TimeoutError" ||
-    /^(ECONNREFUSED|ECONNRESET|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|ETIMEDOUT)$/.test(code) ||
-    [502, 503, 504].includes($metadata?.httpStatusCode ?? 0)
-  );
-}
+export const isSilence = (error: unknown): boolean =>
+  failureKindOf(error) === "unreachable" || isGatewayStatus(faultOf(error).$metadata?.httpStatusCode);
 
 /** One line, with AWS's name for the error. */
 export function reasonOf(error: unknown): string {
-  const { name, code, $metadata } = faultOf(error);
-  const [line = ""] = messageOf(error).split("\n");
+  const { name, $metadata } = faultOf(error);
+  const line = describeFailure(error);
   const status = $metadata?.httpStatusCode;
-  if (!status) return line || (code ?? "no answer");
+  if (!status) return line;
   return `${name && !/^(Error|SyntaxError|Unknown)$/.test(name) ? name : `HTTP ${status}`}: ${line}`;
 }
 
@@ -63,5 +56,6 @@ export async function checking<T extends Findings>(
 /** Asking again later may well succeed. */
 export const isPassing = (error: unknown): boolean =>
   isSilence(error) ||
+  failureKindOf(error) === "proxy" ||
   faultOf(error).$metadata?.httpStatusCode === 500 ||
   isNamed(error, /Throttl|RequestLimitExceeded|TooManyRequests|DependencyViolation|InUse|IncorrectState/);

@@ -7,7 +7,6 @@ import type { RDS } from "@aws-sdk/client-rds";
 import type { Route53 } from "@aws-sdk/client-route-53";
 import type { S3 } from "@aws-sdk/client-s3";
 import type { STS, STSClientConfig } from "@aws-sdk/client-sts";
-import { state as versionWarning } from "@aws-sdk/core/client";
 import type { ProviderContext } from "../../../core/provider/provider.js";
 import { findCredentials, type Credentials } from "./credentials.js";
 import { customEndpoint, isMissingFromStandIn, type Service } from "./endpoints.js";
@@ -52,24 +51,36 @@ type Config = Pick<STSClientConfig, "defaultsMode" | "retryMode" | "maxAttempts"
   credentials: () => Promise<Credentials>;
 };
 
-const CLIENTS: { [S in Service]: (config: Config) => Promise<Clients[S]> } = {
-  sts: async (config) => new (await import("@aws-sdk/client-sts")).STS(config),
-  eks: async (config) => new (await import("@aws-sdk/client-eks")).EKS(config),
-  ec2: async (config) => new (await import("@aws-sdk/client-ec2")).EC2(config),
-  ecr: async (config) => new (await import("@aws-sdk/client-ecr")).ECR(config),
-  rds: async (config) => new (await import("@aws-sdk/client-rds")).RDS(config),
-  s3: async (config) => new (await import("@aws-sdk/client-s3")).S3(config),
-  route53: async (config) => new (await import("@aws-sdk/client-route-53")).Route53(config),
-  elb: async (config) => new (await import("@aws-sdk/client-elastic-load-balancing")).ElasticLoadBalancing(config),
-  elbv2: async (config) =>
-    new (await import("@aws-sdk/client-elastic-load-balancing-v2")).ElasticLoadBalancingV2(config),
+const LOADERS: { [S in Service]: () => Promise<new (config: Config) => Clients[S]> } = {
+  sts: async () => (await import("@aws-sdk/client-sts")).STS,
+  eks: async () => (await import("@aws-sdk/client-eks")).EKS,
+  ec2: async () => (await import("@aws-sdk/client-ec2")).EC2,
+  ecr: async () => (await import("@aws-sdk/client-ecr")).ECR,
+  rds: async () => (await import("@aws-sdk/client-rds")).RDS,
+  s3: async () => (await import("@aws-sdk/client-s3")).S3,
+  route53: async () => (await import("@aws-sdk/client-route-53")).Route53,
+  elb: async () => (await import("@aws-sdk/client-elastic-load-balancing")).ElasticLoadBalancing,
+  elbv2: async () => (await import("@aws-sdk/client-elastic-load-balancing-v2")).ElasticLoadBalancingV2,
 };
 
 /** Credentials are renewed this long before they expire. */
-const RENEWAL = 5 * 60_000;
+const RENEWAL_MARGIN_MS = 5 * 60_000;
 
-// On Node 20 the SDK's first client prints a notice about its future releases, and the library never prints.
-versionWarning.warningEmitted = true;
+/**
+ * On Node 20 the SDK's first client prints a notice about future releases, and the library never prints. The SDK's only
+ * documented switch is a variable. It is set just while the constructor runs, so that no other code ever sees it.
+ */
+async function createClient<S extends Service>(service: S, config: Config): Promise<Clients[S]> {
+  const SdkClient = await LOADERS[service]();
+  const variable = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
+  if (variable in process.env) return new SdkClient(config);
+  process.env[variable] = "true";
+  try {
+    return new SdkClient(config);
+  } finally {
+    delete process.env[variable];
+  }
+}
 
 export function openSession(
   { settings, profiles, region }: Access,
@@ -88,7 +99,7 @@ export function openSession(
     const endpoint = customEndpoint(service, settings, profiles);
     const variant = (set: boolean | undefined, name: string): boolean =>
       !endpoint && (set === true || isOn(settings, profiles, name));
-    return CLIENTS[service]({
+    return createClient(service, {
       region: (service === "sts" && settings.stsRegion) || region,
       endpoint,
       ignoreConfiguredEndpointUrls: true,
@@ -108,7 +119,7 @@ export function openSession(
   async function credentials(): Promise<Credentials> {
     const key = `aws credentials ${JSON.stringify(settings)}`;
     const shared = await context.once(key, () => Promise.resolve<{ latest?: Credentials }>({}));
-    if (!shared.latest || (shared.latest.expiration?.getTime() ?? Infinity) < Date.now() + RENEWAL) {
+    if (!shared.latest || (shared.latest.expiration?.getTime() ?? Infinity) < Date.now() + RENEWAL_MARGIN_MS) {
       shared.latest = await findCredentials({
         settings,
         profiles,

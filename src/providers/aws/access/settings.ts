@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { z } from "zod";
 import type { StackView } from "../../../core/provider/provider.js";
+import { providerEnv } from "../../../core/state/properties.js";
 import type { Properties } from "../../../core/state/state.js";
 
 /** The SDKs save every setting that isn't a string as JSON text; a stack's config may give it either way. */
@@ -67,19 +68,19 @@ const schema = z.object({
 
 export type Role = z.output<typeof role>;
 
-/** A provider's settings, with the environment and folder that it falls back on. */
+/** A provider's settings, with the variables that its process sees and its working folder. */
 export type Settings = z.output<typeof schema> & Pick<StackView, "env" | "dir">;
 
 /** Throws where a setting has a shape that isn't known. The message holds no value, as one may be a secret. */
 export function settingsOf(inputs: Properties, { env, dir }: Pick<StackView, "env" | "dir">): Settings {
-  const every = Object.fromEntries(Object.keys(schema.shape).map((name) => [name, inputs[name]]));
-  const parsed = schema.safeParse(every);
-  if (parsed.success) return { ...parsed.data, env, dir };
+  const known = Object.fromEntries(Object.keys(schema.shape).map((name) => [name, inputs[name]]));
+  const parsed = schema.safeParse(known);
+  if (parsed.success) return { ...parsed.data, env: providerEnv({ inputs }, env), dir };
   throw new Error(`the provider's setting ${parsed.error.issues[0]?.path.join(".")} has a shape that isn't known`);
 }
 
 /** A path as the provider would read it: `~` is the stack's home, and the rest is relative to its folder. */
-export const pathIn = ({ env, dir }: Settings, path: string): string =>
+export const resolvePath = ({ env, dir }: Settings, path: string): string =>
   resolve(
     dir,
     path.replace(/^~(?=$|[/\\])/, () => env.HOME ?? env.USERPROFILE ?? homedir()),

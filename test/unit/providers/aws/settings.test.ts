@@ -1,8 +1,13 @@
 import assert from "node:assert/strict";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import fc from "fast-check";
 import { customEndpoint, isMissingFromStandIn } from "../../../../src/providers/aws/access/endpoints.js";
+import { readProfiles } from "../../../../src/providers/aws/access/profiles.js";
 import { settingsOf } from "../../../../src/providers/aws/access/settings.js";
-import { proxyOf } from "../../../../src/providers/aws/access/transport.js";
+import { withProxySettings } from "../../../../src/providers/aws/access/transport.js";
+import { proxyFor } from "../../../../src/system/http/proxy.js";
 
 const read = (inputs, env = {}) => settingsOf(inputs, { env, dir: "/" });
 const NO_FILES = { sections: new Map(), current: {} };
@@ -66,6 +71,7 @@ describe("the AWS provider's settings", () => {
   });
 
   it("choose a proxy as the provider does", () => {
+    const proxyOf = (url, settings) => proxyFor(url, withProxySettings(settings)) ?? "";
     const sts = new URL("https://sts.eu-west-1.amazonaws.com");
     assert.equal(proxyOf(sts, read({}, { https_proxy: "gate:3128" })), "http://gate:3128");
     assert.equal(proxyOf(sts, read({ httpsProxy: "http://saved" }, { HTTPS_PROXY: "gate" })), "http://saved");
@@ -76,5 +82,49 @@ describe("the AWS provider's settings", () => {
       assert.equal(proxyOf(sts, read({}, { HTTPS_PROXY: "gate", NO_PROXY })), "");
     }
     assert.equal(proxyOf(new URL("http://127.0.0.1:4566"), read({ httpProxy: "gate" })), "");
+  });
+});
+
+describe("AWS's shared config file", () => {
+  let dir;
+  before(async () => (dir = await mkdtemp(join(tmpdir(), "unwind-profiles-"))));
+  after(() => rm(dir, { recursive: true }));
+
+  async function sectionsOf(lines) {
+    await writeFile(join(dir, "config"), lines.join("\n"));
+    return Object.fromEntries((await readProfiles(read({}, { HOME: dir, AWS_CONFIG_FILE: "~/config" }))).sections);
+  }
+
+  it("has comments, quotes and nested keys, and no profile without that word", async () => {
+    const sections = await sectionsOf([
+      "[default] ; the usual one",
+      "Region = eu-west-1 # Ireland",
+      "# output = text",
+      '[profile "my team"]',
+      '  credential_process = "/opt/my keys" --for "a=b#c"',
+      "[stray]",
+      "region = us-east-1",
+      "[services local]",
+      "s3 =",
+      "  endpoint_url = http://127.0.0.1:9000",
+    ]);
+    assert.deepEqual(sections, {
+      default: { region: "eu-west-1" },
+      "my team": { credential_process: '"/opt/my keys" --for "a=b#c"' },
+      "services.local": { "s3.endpoint_url": "http://127.0.0.1:9000" },
+    });
+  });
+
+  it("reads back any profiles that were written to it", async () => {
+    const word = fc.stringMatching(/^[a-z][a-z_]{0,8}$/);
+    const profiles = fc.dictionary(word, fc.dictionary(word, fc.stringMatching(/^[\w/+=:.-]{1,20}$/)));
+    const property = fc.asyncProperty(profiles, fc.constantFrom("=", " = ", "\t=  "), async (written, equals) => {
+      const lines = Object.entries(written).flatMap(([name, keys]) => [
+        `[profile ${name}]`,
+        ...Object.entries(keys).map((pair) => pair.join(equals)),
+      ]);
+      assert.equal(JSON.stringify(await sectionsOf(lines)), JSON.stringify(written));
+    });
+    await fc.assert(property, { seed: 1 });
   });
 });
