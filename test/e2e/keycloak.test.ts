@@ -11,7 +11,7 @@ describe("a Keycloak that answers", () => {
   before(async () => (admin = await keycloakAdmin()));
   after(() => Promise.all([admin.cleanUp(), removeWorlds()]));
 
-  it("E6, E11: a wrong base path, rejected credentials, a renamed realm and a namesake refuse; a deleted realm finishes", async () => {
+  it("refuses for a wrong base path, rejected credentials, or a renamed or replaced realm, and finishes for a deleted one", async () => {
     const world = await createWorld();
     const [realm, renamed] = [admin.realmName(), admin.realmName()];
     await world.up("config", async () => {
@@ -37,7 +37,7 @@ describe("a Keycloak that answers", () => {
     const env = { ...world.env, UNWIND_KEYCLOAK_PASSWORD: world.servers.keycloak.password };
 
     await admin.call("PUT", `/${realm}`, { realm: renamed });
-    assert.equal(await refusal({ env }), `realm-renamed: it lives on under the name ${renamed}`);
+    assert.equal(await refusal({ env }), `realm-renamed: it still exists, under the name ${renamed}`);
 
     await admin.call("DELETE", `/${renamed}`);
     await admin.call("POST", "", { realm });
@@ -71,7 +71,7 @@ describe("a Keycloak that answers", () => {
     return { realm, settings };
   }
 
-  it("E7: finishes though tokens live 5 seconds, with a secret that was rotated since", async () => {
+  it("finishes though tokens live 5 seconds, with a secret that was rotated since", async () => {
     const [world, gateway, { realm, settings }] = await Promise.all([
       createWorld(),
       keycloakGateway(),
@@ -92,7 +92,7 @@ describe("a Keycloak that answers", () => {
     assert.ok(!JSON.stringify(report).includes(value));
   });
 
-  it("E7: finishes though the stack manages the client that it logs in with", async () => {
+  it("finishes though the stack manages the client that it logs in with", async () => {
     const [world, { realm, settings }] = await Promise.all([createWorld(), realmWithClient(60)]);
     const [management] = await admin.call("GET", `/${realm}/clients?clientId=realm-management`);
     // Bootstrapped by the administrator, and then switched to its own client, as teams do.

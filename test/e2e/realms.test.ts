@@ -95,6 +95,29 @@ describe("a realm deleted whole", () => {
     });
   });
 
+  it("leaves to Pulumi what another provider reaches at the same address through another route", async () => {
+    const [world, realm, other] = [await createWorld(), admin.realmName(), await admin.newRealm()];
+    // With this header, the gateway serves another realm under the same name, as a second server would.
+    gateway.intercept = (request) => {
+      if (request.headers["x-tenant"]) request.url = request.url.replace(realm, other);
+    };
+    await world.up("config", async () => {
+      const first = keycloakProvider(world.servers, { url: gateway.url });
+      const second = keycloakProvider(world.servers, {
+        url: gateway.url,
+        name: "second",
+        additionalHeaders: { "x-tenant": "second" },
+      });
+      new keycloak.Realm("realm", { realm }, { provider: first });
+      new keycloak.Group("staff", { realmId: realm, name: "staff" }, { provider: second });
+    });
+    await world.configure({ components: { config: {} } });
+    assert.deepEqual(await admin.groups(other), ["staff"]);
+    const { exitCode } = await world.destroy();
+    gateway.intercept = undefined;
+    assert.deepEqual([exitCode, await admin.hasRealm(realm), await admin.groups(other)], [0, false, []]);
+  });
+
   it("leaves a destroy in the history where that proves an endpoint gone, and otherwise spares the process", async () => {
     const world = await createWorld();
     const names = { host: admin.realmName(), guest: admin.realmName() };

@@ -76,9 +76,9 @@ export async function keycloakGateway() {
   const target = new URL((await testServers()).keycloak.url);
   const gateway = { url: "", deletes: [], intercept: undefined };
   const server = createServer(async (incoming, outgoing) => {
-    const verdict = await gateway.intercept?.(incoming);
-    if (verdict === "reset") return incoming.socket.destroy();
-    if (typeof verdict === "number") return outgoing.writeHead(verdict).end("<html>from the gateway</html>");
+    const staged = await gateway.intercept?.(incoming);
+    if (staged === "reset") return incoming.socket.destroy();
+    if (typeof staged === "number") return outgoing.writeHead(staged).end("<html>from the gateway</html>");
     const { method, url: path, headers } = incoming;
     const forwarded = request({ host: target.hostname, port: target.port, method, path, headers }, (reply) => {
       if (method === "DELETE") gateway.deletes.push({ path, time: Date.now() });

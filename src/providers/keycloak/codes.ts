@@ -13,19 +13,19 @@ export const codes: CodeCatalogue = {
   },
   "keycloak-delete": {
     means: "Keycloak refused or failed to delete a realm, or the stack's own login.",
-    remedy: "Mend the cause and run again. `--full-only` leaves every delete to Pulumi.",
+    remedy: "Fix the cause and run again. `--full-only` leaves every delete to Pulumi.",
   },
   "realm-protected": {
     means: "A realm has `terraformDeletionProtection`, so its provider would refuse to delete it.",
     remedy: "Set it to false in the program, and run `pulumi up`.",
   },
   "realm-renamed": {
-    means: "No realm has the recorded name, but one with the recorded id lives.",
+    means: "No realm has the recorded name, but one with the recorded id exists.",
     remedy: "Rename it back, or delete it by hand.",
   },
   "realm-unproven": {
     means:
-      "The realm of that name is another than the state records; or it is missing at an address that comes from `KEYCLOAK_URL`.",
+      "The realm of that name has another id than the state records. Or it is missing, and the address comes from `KEYCLOAK_URL`.",
     remedy: "Check that this is the right Keycloak. `--force unreachable` forgets the entries and touches no realm.",
   },
 };

@@ -1,14 +1,15 @@
-/** Asks Keycloak about the very realm that a state records. */
+/** Finds and deletes the realm that a state records. A realm is known by its id, since names can be reused. */
 import { UnwindError } from "../../core/errors.js";
 import type { StepContext } from "../../core/provider/provider.js";
 import { waitFor } from "../../core/time/wait.js";
 import { fieldOf, path, type KeycloakClient, type Reply } from "./client.js";
 import { endpointUrl } from "./settings.js";
 
+/** `replaced`: the recorded realm is gone, and another, with this `id`, has its name. */
 export type RealmStatus =
   | { readonly is: "live" | "gone" }
   | { readonly is: "renamed"; readonly name: string }
-  | { readonly is: "namesake"; readonly id: string }
+  | { readonly is: "replaced"; readonly id: string }
   | { readonly is: "unknown"; readonly why: string };
 
 /** A realm is gone only if Keycloak itself says so of its name, and lists no realm with its id. */
@@ -32,11 +33,22 @@ export async function realmStatus(
     "realm",
   );
   if (renamed) return { is: "renamed", name: renamed };
-  return found ? { is: "namesake", id: found } : { is: "gone" };
+  return found ? { is: "replaced", id: found } : { is: "gone" };
+}
+
+/** Whether the realm's users may live in LDAP or another store. Undefined if Keycloak doesn't say. */
+export async function hasUserFederation(
+  client: KeycloakClient,
+  realm: string,
+  signal: AbortSignal,
+): Promise<boolean | undefined> {
+  const route = `/${path(realm)}/components?type=org.keycloak.storage.UserStorageProvider`;
+  const { body } = await client.admin("GET", route, signal);
+  return Array.isArray(body) ? body.length > 0 : undefined;
 }
 
 export function deleteFailed(client: KeycloakClient, what: string, cause: string): UnwindError {
-  const next = "Mend the cause and run the command again, or add --full-only to leave it to Pulumi.";
+  const next = "Fix the cause and run the command again, or add --full-only to leave it to Pulumi.";
   return new UnwindError({
     code: "keycloak-delete",
     object: `${what} at ${endpointUrl(client.settings)}`,
@@ -50,14 +62,14 @@ export const describeReply = ({ status, body }: Reply): string =>
 
 const ATTEMPTS = 4;
 
-/** Deletes that very realm, and resolves once Keycloak shows it gone. Keycloak has no conditional delete. */
+/** Checks the realm's id, deletes it, and resolves once it is gone. Keycloak has no delete that checks the id itself. */
 export async function deleteRealm(
   client: KeycloakClient,
   name: string,
   id: string,
   context: StepContext,
 ): Promise<void> {
-  const { signal, deleteTimeoutMs: patience } = context;
+  const { signal, deleteTimeoutMs } = context;
   const fail = (cause: string): UnwindError => deleteFailed(client, `realm ${name}`, cause);
   let failures = 0;
   const attempt = async (): Promise<string | undefined> => {
@@ -79,6 +91,10 @@ export async function deleteRealm(
       if (++failures >= ATTEMPTS) throw fail(error.message);
       return `realm ${name}: trying again after ${error.message}`;
     });
-  const left = await waitFor(attemptOrRetry, { within: patience, signal, onWaiting: (what) => context.waiting(what) });
+  const left = await waitFor(attemptOrRetry, {
+    within: deleteTimeoutMs,
+    signal,
+    onWaiting: (what) => context.waiting(what),
+  });
   if (left) throw fail("it is still there");
 }

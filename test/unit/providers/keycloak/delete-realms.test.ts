@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
-import { planRealmDeletes } from "../../../../src/providers/keycloak/delete-realms.js";
+import fc from "fast-check";
+import { withDependents } from "../../../../src/core/state/dependencies.js";
+import { orderRealms, planRealmDeletes } from "../../../../src/providers/keycloak/delete-realms.js";
 import { settingsOf } from "../../../../src/providers/keycloak/settings.js";
-import { resource } from "../../../support/states.js";
+import { referencesIn, resource, SEEDED, states } from "../../../support/states.js";
 
-describe("a realm goes the plain way", () => {
+describe("a realm is left to Pulumi", () => {
   async function reason({
     name = "shop",
     inside = {},
-    loggedInTo = false,
+    isLoginRealm = false,
     stores = [],
     outputs = { internalId: "1" },
   }) {
@@ -16,7 +18,7 @@ describe("a realm goes the plain way", () => {
     const client = { admin: async () => ({ status: 200, body: stores }) };
     const { notes, steps } = await planRealmDeletes(
       { state: { resources: contents } },
-      [{ client, realm, contents, loggedInTo }],
+      [{ client, realm, contents, possibleContents: [], isLoginRealm }],
       {},
     );
     return steps ? "whole" : notes[0];
@@ -24,16 +26,44 @@ describe("a realm goes the plain way", () => {
   const user = { type: "keycloak:index/user:User" };
   const rows = [
     [{ name: "master" }, /master realm/],
-    [{ loggedInTo: true }, /a provider logs in to it/],
+    [{ isLoginRealm: true }, /a provider logs in to it/],
     [{ outputs: {} }, /doesn't record its id/],
     [{ inside: { protect: true } }, /is protected/],
     [{ inside: { retainOnDelete: true } }, /is retained/],
     [{ inside: { resourceHooks: { AfterDelete: ["x"] } } }, /has a delete hook/],
+    [{ inside: { deletedWith: "urn:outside" } }, /deletedWith option/],
     [{ inside: user, stores: [{ providerId: "ldap" }] }, /federated store/],
   ];
   for (const [given, expected] of rows)
     it(`where ${expected}`, async () => assert.match(await reason(given), expected));
-  it("and otherwise whole", async () => assert.equal(await reason({ inside: user }), "whole"));
+  it("but is deleted with one call otherwise", async () => assert.equal(await reason({ inside: user }), "whole"));
+});
+
+describe("the order of realms that are deleted whole", () => {
+  it("never deletes a resource before one that depends on it", () => {
+    const property = fc.property(states, fc.infiniteStream(fc.nat(3)), ({ resources }, draws) => {
+      // One draw in four leaves an entry outside every realm.
+      const realms = [0, 1, 2].map(() => ({ contents: [], possibleContents: [] }));
+      for (const it of resources.filter(({ provider }) => provider)) realms[draws.next().value]?.contents.push(it);
+      const { ordered, destroyFirst } = orderRealms(realms, resources);
+      const byPulumi = withDependents(resources, destroyFirst);
+      const turnOf = (urn) => {
+        const turn = ordered.findIndex(({ contents }) => contents.some((it) => it.urn === urn));
+        return byPulumi.has(urn) ? -1 : turn < 0 ? ordered.length : turn;
+      };
+      for (const it of resources) {
+        for (const dependency of referencesIn(it)) assert.ok(turnOf(it.urn) <= turnOf(dependency));
+      }
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it("needs no pass of Pulumi's if one realm only depends on another", () => {
+    const staff = resource("keycloak", "staff");
+    const shop = resource("keycloak", "shop", { dependencies: [staff.urn] });
+    const realms = [staff, shop].map((it) => ({ contents: [it], possibleContents: [] }));
+    assert.deepEqual(orderRealms(realms, [staff, shop]), { ordered: realms.toReversed(), destroyFirst: [] });
+  });
 });
 
 describe("a Keycloak provider's settings", () => {
