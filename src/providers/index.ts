@@ -1,32 +1,39 @@
-/** The built-in providers. Each is loaded only when a state calls for it, as some take long to load. */
+/** The built-in providers. Each is loaded only when its manifest says that a state needs it, as some are slow to load. */
 import { packagesOf } from "../core/provider/phases.js";
 import type { Provider } from "../core/provider/provider.js";
 import { packageOf, resourcesOf, type State } from "../core/state/state.js";
-import { clustersIn, provider as clusters } from "./generic/clusters.js";
+import { manifest as aws } from "./aws/manifest.js";
+import { clustersIn } from "./generic/clusters.js";
+import { genericProvider } from "./generic/index.js";
+import { manifest as keycloak } from "./keycloak/manifest.js";
+import { manifest as kubernetes } from "./kubernetes/manifest.js";
+import type { ProviderManifest } from "./shared/manifest.js";
 
-const LOADERS: Readonly<Record<string, () => Promise<{ provider: Provider }>>> = {
-  aws: () => import("./aws/index.js"),
-  keycloak: () => import("./keycloak/index.js"),
-  kubernetes: () => import("./kubernetes/index.js"),
-};
+const MANIFESTS: readonly ProviderManifest[] = [aws, keycloak, kubernetes];
 
-async function load(wanted: (name: string) => boolean, own: readonly Provider[]): Promise<Provider[]> {
-  const needed = Object.entries(LOADERS).filter(([name]) => wanted(name) && !own.some((it) => it.name === name));
-  return [...(await Promise.all(needed.map(async ([, loader]) => (await loader()).provider))), ...own];
-}
+/** A user's provider replaces the built-in one of its name. */
+const builtInsBeside = (plugins: readonly Provider[]): ProviderManifest[] =>
+  MANIFESTS.filter(({ name }) => !plugins.some((plugin) => plugin.name === name));
 
-/** The providers that see this state. `own` are the user's. */
-export async function providersFor(state: State, own: readonly Provider[]): Promise<Provider[]> {
-  const packages = new Set(resourcesOf(state).map(packageOf));
-  // A cluster's own stack may be the last with a way in to drain it.
-  const holdsCluster =
-    clustersIn(state).length > 0 || resourcesOf(state).some(({ type }) => /:eks\/cluster:/.test(type));
-  const wanted = (name: string): boolean =>
-    packages.has(name) || (name === "kubernetes" && (holdsCluster || own.length > 0));
-  return [clusters, ...(await load(wanted, own))].filter(
-    (it) => packagesOf(it).some((name) => packages.has(name)) || it.appliesTo?.(state),
+const load = (manifests: readonly ProviderManifest[]): Promise<Provider[]> =>
+  Promise.all(manifests.map(async (manifest) => (await manifest.load()).provider));
+
+/** The providers that see this state. `plugins` are the user's own. */
+export async function providersFor(state: State, plugins: readonly Provider[]): Promise<Provider[]> {
+  const used = new Set(resourcesOf(state).map(packageOf));
+  const usesAny = (packages: readonly string[]): boolean => packages.some((name) => used.has(name));
+  // A plug-in may know kinds of cluster that no manifest does.
+  const mayHoldCluster =
+    plugins.length > 0 || clustersIn(state).length > 0 || MANIFESTS.some((it) => it.holdsCluster?.(state));
+  const needed = builtInsBeside(plugins).filter((it) => usesAny(it.packages) || (it.drainsClusters && mayHoldCluster));
+  const generic = genericProvider(needed.flatMap((it) => (it.checksDeletionProtection ? it.packages : [])));
+  return [generic, ...(await load(needed)), ...plugins].filter(
+    (provider) => usesAny(packagesOf(provider)) || provider.appliesTo?.(state),
   );
 }
 
-/** The providers that can ask a cloud about a dead endpoint's host. */
-export const hostFinders = (own: readonly Provider[]): Promise<Provider[]> => load((name) => name === "aws", own);
+/** The providers that may be able to ask a cloud about a dead endpoint's host. */
+export const hostFinders = async (plugins: readonly Provider[]): Promise<Provider[]> => [
+  ...(await load(builtInsBeside(plugins).filter(({ findsHosts }) => findsHosts))),
+  ...plugins,
+];

@@ -16,7 +16,7 @@ describe("an EKS cluster and what its controllers made", function () {
   this.timeout(480_000);
   const controller = kube.deployment("default", "karpenter");
   const made = {};
-  let aws, server, api, world, front, vpc, cluster, status, first, leftAtClusterDelete;
+  let aws, server, api, world, front, vpc, cluster, status, firstRun, leftAtClusterDelete;
 
   async function deploy() {
     await Promise.all([
@@ -72,7 +72,7 @@ describe("an EKS cluster and what its controllers made", function () {
     loop(async () => released.length > 0 && aws.ec2.deleteVolume({ VolumeId: released.pop() }));
   }
 
-  /** The balancer outlives its Service until AWS has been asked about it for a while, with the apps gone. */
+  /** The load balancer outlives its Service until AWS has been asked about it for a while, with the apps gone. */
   let slowDelete;
   async function intercept({ action, headers }) {
     if (action === "DescribeLoadBalancers" && api && !slowDelete && !(await api.exists(controller))) {
@@ -96,7 +96,7 @@ describe("an EKS cluster and what its controllers made", function () {
     api = kube.kubeApi(server);
     await runControllers(network);
     status = (await world.unwind("status")).report.components.find(({ name }) => name === "cluster");
-    first = await world.unwind("destroy", "--finalizer-grace", "1s", "--timeout", "4m");
+    firstRun = await world.unwind("destroy", "--finalizer-grace", "1s", "--timeout", "4m");
     await stopOperators();
   });
   after(async () => {
@@ -106,7 +106,7 @@ describe("an EKS cluster and what its controllers made", function () {
   });
 
   const listed = (report, list) => report.components.flatMap((component) => component[list]);
-  const names = (remnants, id) => remnants.some(({ object }) => object.includes(id));
+  const names = (remaining, id) => remaining.some(({ object }) => object.includes(id));
 
   it("status shows a leftover while the cluster lives", () => {
     assert.deepEqual(
@@ -115,35 +115,35 @@ describe("an EKS cluster and what its controllers made", function () {
     );
   });
 
-  it("A1: the cluster goes only once AWS shows its balancer gone", () => {
-    assert.deepEqual(leftAtClusterDelete, [], first.stderr);
-    assert.ok(first.stderr.includes(made.balancer));
+  it("the cluster goes only once AWS shows its load balancer gone", () => {
+    assert.deepEqual(leftAtClusterDelete, [], firstRun.stderr);
+    assert.ok(firstRun.stderr.includes(made.balancer));
   });
 
-  it("A4: the node claim goes while its controller lives, and another cluster's instance survives", async () => {
+  it("the node claim goes while its controller lives, and another cluster's instance survives", async () => {
     assert.deepEqual(await aws.existing([made.ourInstance, made.otherInstance]), [made.otherInstance]);
   });
 
-  it("A3: only the retained volume remains, and it is reported", async () => {
+  it("only the retained volume remains, and it is reported", async () => {
     assert.deepEqual(await aws.existing([made.Delete, made.Retain]), [made.Retain]);
-    assert.ok(names(listed(first.report, "retained"), made.Retain));
+    assert.ok(names(listed(firstRun.report, "retained"), made.Retain));
   });
 
-  it("A2: our detached interface is named, and the VPC isn't tried", async () => {
-    assert.equal(first.code, 1);
-    assert.deepEqual(outcomes(first.report), { apps: "destroyed", cluster: "failed" });
+  it("our detached interface is named, and the VPC isn't tried", async () => {
+    assert.equal(firstRun.code, 1);
+    assert.deepEqual(outcomes(firstRun.report), { apps: "destroyed", cluster: "failed" });
     assert.deepEqual(
-      blockers(first.report).map(({ code, force }) => [code, force]),
+      blockers(firstRun.report).map(({ code, force }) => [code, force]),
       [["aws-leftovers", "leftovers"]],
     );
     assert.deepEqual(
-      listed(first.report, "leaks").map(({ object }) => object),
+      listed(firstRun.report, "leaks").map(({ object }) => object),
       [`network interface ${made.ourInterface}`],
     );
     assert.deepEqual(await aws.existing([cluster.name, vpc, made.ourInterface]), [vpc, made.ourInterface]);
   });
 
-  it("A2, A3: with the cluster gone from the state, --force leftovers deletes ours alone", async () => {
+  it("with the cluster gone from the state, --force leftovers deletes ours alone", async () => {
     const { code, report, stderr } = await world.unwind("destroy", "--force", "leftovers", "--timeout", "3m");
     assert.equal(code, 0, stderr);
     assert.deepEqual(outcomes(report), { apps: "absent", cluster: "destroyed" });

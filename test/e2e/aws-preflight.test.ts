@@ -7,7 +7,7 @@ import { blockers, createWorld, outcomes, removeWorlds, unique } from "../suppor
 describe("an AWS stack that goes last", function () {
   this.timeout(360_000);
   const database = unique("db");
-  let aws, world, bucket, zone, cluster, front, refused, lastWords;
+  let aws, world, bucket, zone, cluster, front, refused, lastWrite;
   let faults = 1;
 
   before(async () => {
@@ -15,7 +15,7 @@ describe("an AWS stack that goes last", function () {
     front = await frontOfMoto(async ({ headers, method, path }) => {
       if (headers["x-amz-target"]?.endsWith(".DeleteRepository")) {
         if (faults-- > 0) return { status: 400, body: '{"__type":"DependencyViolation","message":"staged"}' };
-        lastWords = await aws.s3.putObject({ Bucket: bucket, Key: "last-words", Body: "x" });
+        lastWrite = await aws.s3.putObject({ Bucket: bucket, Key: "last-write", Body: "x" });
       }
       if (path === `/clusters/${cluster.name}`) {
         // moto's EKS doesn't know this setting.
@@ -63,7 +63,7 @@ describe("an AWS stack that goes last", function () {
     assert.deepEqual(await aws.existing([bucket, zone.id, cluster.name]), [bucket, zone.id, cluster.name]);
   }
 
-  it("A5: refuses with all intact for an old version in a bucket and a foreign record in a zone", async () => {
+  it("refuses with all intact for an old version in a bucket and a foreign record in a zone", async () => {
     await assertIntact(refused);
     const [inBucket, inZone] = found(refused.report, "aws-not-empty");
     assert.match(inBucket.cause, /report\.csv/);
@@ -71,20 +71,20 @@ describe("an AWS stack that goes last", function () {
     assert.equal(inBucket.force, "data");
   });
 
-  it("A6: refuses deletion protection in the same breath, naming the setting and how to lift it", () => {
+  it("refuses deletion protection in the same run, and says how to turn it off", () => {
     const [onDatabase, onCluster] = found(refused.report, "aws-deletion-protection");
     assert.match(onDatabase.cause, /deletionProtection is on/);
     assert.match(onDatabase.next, /aws rds modify-db-cluster .* --no-deletion-protection/);
     assert.match(onCluster.next, /aws eks update-cluster-config .* --no-deletion-protection/);
   });
 
-  it("E8: refuses another account's credentials, naming both accounts", async () => {
+  it("refuses another account's credentials, naming both accounts", async () => {
     const run = await world.unwind("destroy", "--force", "data", { env: await aws.keysOf("222222222222") });
     await assertIntact(run);
     assert.match(found(run.report, "aws-wrong-account")[0].cause, /222222222222.*123456789012/);
   });
 
-  it("A5: --force data empties both after their writers are gone, and a DependencyViolation is retried", async () => {
+  it("empties both under --force data once their writers are gone, and retries a DependencyViolation", async () => {
     // The provider polls for a minute over each of these two.
     await world.editState("base", (state) => {
       state.resources = state.resources.filter(({ id }) => id !== database && id !== cluster.name);
@@ -92,7 +92,7 @@ describe("an AWS stack that goes last", function () {
     const { code, report, stderr } = await world.unwind("destroy", "--force", "data");
     assert.equal(code, 0, stderr);
     assert.deepEqual(outcomes(report), { apps: "destroyed", base: "destroyed" });
-    assert.ok(lastWords);
+    assert.ok(lastWrite);
     assert.deepEqual(await aws.existing([bucket, zone.id]), []);
     assert.match(stderr, /trying again.*DependencyViolation/);
     const { forced } = report.components.find(({ name }) => name === "base");

@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { mergeFindings } from "../../src/core/report/diagnostics.js";
 import { provider } from "../../src/providers/aws/index.js";
 import { awsError, eksError, frontOfMoto, moto, tagsBy } from "../support/aws.js";
-import { contextOf, outlookOf, stackOf } from "../support/aws-stack.js";
+import { contextOf, destroyContextOf, stackOf } from "../support/aws-stack.js";
 import { testServers } from "../support/servers.js";
 
-const idsIn = (remnants) => remnants.map(({ object }) => object.split(" ").at(-1)).sort();
+const idsIn = (remaining) => remaining.map(({ object }) => object.split(" ").at(-1)).sort();
 
 describe("AWS checks and steps", function () {
   this.timeout(90_000);
@@ -16,10 +16,15 @@ describe("AWS checks and steps", function () {
     ({ env } = await testServers());
   });
 
-  async function prepare(entries, { through, others, exports, ...options } = {}) {
-    const stack = stackOf(entries, { env: { ...env, ...(through && { AWS_ENDPOINT_URL: through.url }) }, exports });
+  async function prepare(entries, { through, others, exports, inputs, usesEsc, backends = [], ...options } = {}) {
+    const stack = stackOf(entries, {
+      env: { ...env, ...(through && { AWS_ENDPOINT_URL: through.url }) },
+      exports,
+      inputs,
+      usesEsc,
+    });
     const context = contextOf(options);
-    const prepared = await provider.prepare(stack, outlookOf(others), context);
+    const prepared = await provider.prepare(stack, { ...destroyContextOf(others), backends }, context);
     const step = (title) => prepared.steps.find((it) => title.test(it.title));
     return {
       ...prepared,
@@ -33,7 +38,46 @@ describe("AWS checks and steps", function () {
     };
   }
 
+  describe("a silent custom endpoint", () => {
+    let silent;
+    before(async () => (silent = await frontOfMoto()).close());
+    const blocked = async (entry, options) =>
+      (await prepare([entry], options)).blockers.map(({ code, object }) => [code, object.includes(silent.url)]);
+    const queue = { type: "aws:sqs/queue:Queue", id: "queue" };
+
+    it("blocks if a resource is deleted through it", async () => {
+      const inputs = { endpoints: [{ s3: silent.url, sqs: silent.url }] };
+      for (const entry of [await aws.bucket(), queue])
+        assert.deepEqual(await blocked(entry, { inputs }), [["aws-unreachable", true]]);
+      const options = { through: silent, inputs: { skipCredentialsValidation: "true" } };
+      assert.deepEqual(await blocked(queue, options), [["aws-unreachable", true]]);
+    });
+
+    it("doesn't block if the provider wouldn't call it, or if ESC may replace it", async () => {
+      const bucket = await aws.bucket();
+      assert.deepEqual(await blocked(bucket, { inputs: { endpoints: [{ sqs: silent.url }] } }), []);
+      const sts = { endpoints: [{ sts: silent.url }] };
+      assert.deepEqual(await blocked(bucket, { inputs: sts }), [["aws-unreachable", true]]);
+      const { blockers, notChecked } = await prepare([bucket], {
+        inputs: { ...sts, skipCredentialsValidation: "true" },
+      });
+      assert.deepEqual(blockers, []);
+      assert.match(notChecked[0], /STS doesn't answer/);
+      assert.deepEqual(await blocked(bucket, { through: silent, usesEsc: true }), []);
+    });
+  });
+
   describe("stores", () => {
+    it("never empties the bucket that is the backend, and doesn't advise it", async () => {
+      const bucket = await aws.bucket();
+      await aws.s3.putObject({ Bucket: bucket.id, Key: ".pulumi/meta.yaml", Body: "version: 1" });
+      const { blockers, steps } = await prepare([bucket], { backends: [`s3://${bucket.id}`], force: ["data"] });
+      assert.deepEqual(
+        [blockers.map(({ code, force }) => [code, force]), steps],
+        [[["deletes-backend", undefined]], []],
+      );
+    });
+
     it("finds old versions, foreign records and images, and empties them under force", async () => {
       const [bucket, zone, repository] = [
         await aws.bucket({ versioned: true }),
@@ -51,7 +95,12 @@ describe("AWS checks and steps", function () {
         ["a <b> & c.txt", `A app.${zone.outputs.name}`, "v1, v2"].map((held) => ["aws-not-empty", "data", held]),
       );
 
-      const { forced } = await (await prepare(entries, { force: ["data"] })).run(/^empty/);
+      const prepared = await prepare(entries, { force: ["data"] });
+      assert.deepEqual(
+        prepared.step(/^empty/).deletes.map((urn) => urn.split("::").at(-1)),
+        entries.map(({ id }) => id),
+      );
+      const { forced } = await prepared.run(/^empty/);
       assert.deepEqual(
         forced.map(({ what }) => what.split(": ").at(-1)),
         ["2", "1", "2"],
@@ -110,7 +159,7 @@ describe("AWS checks and steps", function () {
       ];
       const { steps } = await prepare(entries, { force: ["data"] });
       assert.deepEqual(
-        steps.map(({ kind, destroyFirst: first = [] }) => [kind, ...first.map((urn) => urn.split("::").at(-1))]),
+        steps.map(({ kind, destroyFirst = [] }) => [kind, ...destroyFirst.map((urn) => urn.split("::").at(-1))]),
         [
           ["wait"],
           ["empty", "writer"],
@@ -182,6 +231,29 @@ describe("AWS checks and steps", function () {
       assert.deepEqual((await prepare([entries[1]])).blockers, []);
     });
 
+    it("ignores a setting that the provider lifts, or that protects something else", async () => {
+      const instance = (id, forceDestroy) => ({
+        type: "aws:ec2/instance:Instance",
+        id,
+        outputs: { disableApiTermination: true, forceDestroy },
+      });
+      const { blockers } = await prepare([
+        instance("i-protected", false),
+        instance("i-forced", true),
+        { type: "aws:ec2/launchTemplate:LaunchTemplate", id: "lt", outputs: { disableApiTermination: true } },
+        {
+          type: "aws:dsql/cluster:Cluster",
+          id: "dsql",
+          outputs: { deletionProtectionEnabled: true, forceDestroy: true },
+        },
+        { type: "aws:emr/cluster:Cluster", id: "emr", outputs: { terminationProtection: true } },
+      ]);
+      assert.deepEqual(
+        blockers.map(({ object }) => object),
+        ["Instance i-protected", "Cluster emr"],
+      );
+    });
+
     it("refuses a database whose final snapshot has no name", async () => {
       const entry = (outputs) => [
         { type: "aws:rds/instance:Instance", id: "db", outputs: { identifier: "db", ...outputs } },
@@ -213,7 +285,7 @@ describe("AWS checks and steps", function () {
       assert.deepEqual((await prepare([{ ...cluster.entry, retainOnDelete: true }])).steps, []);
     });
 
-    it("refuses to delete a namesake of the cluster", async () => {
+    it("refuses to delete a newer cluster of the same name", async () => {
       assert.deepEqual((await prepare(entries)).blockers, []);
       const endpoint = "https://0123.gr7.us-east-1.eks.amazonaws.com";
       const outputs = { ...cluster.entry.outputs, endpoint, createdAt: "2020-01-01T00:00:00Z" };
@@ -221,7 +293,7 @@ describe("AWS checks and steps", function () {
       assert.deepEqual([blockers[0].code, blockers[0].force], ["aws-cluster-replaced", "foreign"]);
     });
 
-    it("waits for balancers, target groups and their groups alone, and names them when time is up", async () => {
+    it("waits only for load balancers, target groups and their security groups, and names them when time is up", async () => {
       const awaited = [
         await network.balancer(tagsBy.balancerController(name)),
         await network.classicBalancer(tagsBy.cloudProvider(name)),
@@ -302,7 +374,7 @@ describe("AWS checks and steps", function () {
       assert.deepEqual((await forced.run(/^look for/)).leaks, []);
     });
 
-    it("knows the cluster of a VPC from an earlier stack, an export or its own note, and else leaves all alone", async () => {
+    it("knows the cluster of a VPC from an earlier stack, an export or its own tag, and else leaves all alone", async () => {
       const left = await network.interface(tagsBy.cni(name));
       const force = ["leftovers"];
       const earlier = await prepare([network.entry], { force, others: [[stackOf([cluster.entry]), "earlier"]] });
@@ -311,9 +383,9 @@ describe("AWS checks and steps", function () {
 
       await aws.eks.deleteCluster({ name });
       assert.ok((await prepare([network.entry], { force, exports: { arn: cluster.arn } })).step(/left nothing/));
-      const clueless = await prepare([network.entry], { force });
-      assert.deepEqual(clueless.steps, []);
-      assert.ok(clueless.warnings[0].includes(left));
+      const untagged = await prepare([network.entry], { force });
+      assert.deepEqual(untagged.steps, []);
+      assert.ok(untagged.warnings[0].includes(left));
 
       await (await prepare(entries)).run(/load balancers/);
       await (await prepare([network.entry], { force })).run(/left nothing/);
@@ -361,14 +433,14 @@ describe("AWS checks and steps", function () {
       await Promise.all(groups.map((TargetGroupArn) => aws.elbv2.deleteTargetGroup({ TargetGroupArn })));
     });
 
-    it("surveys a live cluster: what is adrift is a leak, what is in use a note", async () => {
-      const [adrift, volume, balancer] = [
+    it("surveys a live cluster: what is unattached is a leak, and what is in use gets a note", async () => {
+      const [unattached, volume, balancer] = [
         await network.interface(tagsBy.cni(name)),
         await network.volume(tagsBy.ebs(name)),
         await network.balancer(tagsBy.balancerController(name)),
       ];
       const { leaks, retained, notes } = await provider.survey(stackOf(entries, { env }), contextOf());
-      assert.deepEqual([idsIn(leaks), idsIn(retained)], [[adrift], [volume]]);
+      assert.deepEqual([idsIn(leaks), idsIn(retained)], [[unattached], [volume]]);
       assert.ok(notes[0].includes(balancer));
     });
   });

@@ -1,4 +1,4 @@
-// States, contexts and outlooks with which the AWS provider can be called without Pulumi.
+// States and contexts with which a provider can be called without Pulumi.
 import { tmpdir } from "node:os";
 
 /** The provider built from source keeps the id as `vpcId` or `eksClusterId`, and without it deletes nothing. */
@@ -66,7 +66,7 @@ export function contextOf({ force = [], seen = {}, ...overrides } = {}) {
   return context;
 }
 
-export const outlookOf = (others = []) => ({
+export const destroyContextOf = (others = []) => ({
   backends: [],
   otherStacks: others.map(([{ name, state }, goes]) => ({ name, state, goes })),
   ends: () => false,

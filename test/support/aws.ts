@@ -113,7 +113,17 @@ export async function moto() {
 
   return {
     ...aws,
-    ...{ ec2, ecr, eks, elb, elbv2, rds, route53, s3, sts, inside, exists },
+    ec2,
+    ecr,
+    eks,
+    elb,
+    elbv2,
+    rds,
+    route53,
+    s3,
+    sts,
+    inside,
+    exists,
 
     /** Those of the ids that still exist. */
     async existing(ids) {
@@ -137,6 +147,34 @@ export async function moto() {
       await s3.createBucket({ Bucket });
       if (versioned) await s3.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: "Enabled" } });
       return { type: "aws:s3/bucket:Bucket", id: Bucket, outputs: { bucket: Bucket, forceDestroy: false } };
+    },
+
+    /** A KMS key with an alias. The KMS client isn't a dependency, and moto checks no signature. */
+    async key() {
+      async function kms(action, body) {
+        const headers = {
+          "x-amz-target": `TrentService.${action}`,
+          "content-type": "application/x-amz-json-1.1",
+          authorization: `AWS4-HMAC-SHA256 Credential=${aws.accessKey}/20260101/${aws.region}/kms/aws4_request`,
+        };
+        const reply = await fetch(aws.endpoint, { method: "POST", headers, body: JSON.stringify(body) });
+        if (!reply.ok) throw new Error(`${action}: ${await reply.text()}`);
+        return reply.json().catch(() => undefined);
+      }
+      const { KeyId, Arn: arn } = (await kms("CreateKey", {})).KeyMetadata;
+      const alias = `alias/${unique("key")}`;
+      await kms("CreateAlias", { AliasName: alias, TargetKeyId: KeyId });
+      return {
+        alias,
+        entry: { type: "aws:kms/key:Key", id: KeyId, outputs: { arn, keyId: KeyId } },
+        aliasEntry: {
+          type: "aws:kms/alias:Alias",
+          id: alias,
+          needs: [KeyId],
+          outputs: { name: alias, targetKeyId: KeyId },
+        },
+        state: async () => (await kms("DescribeKey", { KeyId })).KeyMetadata.KeyState,
+      };
     },
 
     async zone(records) {
@@ -187,7 +225,7 @@ export async function moto() {
   };
 }
 
-/** An error as the EC2 API words it, or, with `query`, as STS and the balancing APIs do. */
+/** An error as the EC2 API words it, or, with `query`, as STS and the load balancing APIs do. */
 export function awsError(code, { status = 400, query = false } = {}) {
   const error = `<Error><Code>${code}</Code><Message>staged ${code}</Message></Error>`;
   const body = query ? `<ErrorResponse>${error}</ErrorResponse>` : `<Response><Errors>${error}</Errors></Response>`;

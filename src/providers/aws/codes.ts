@@ -17,11 +17,13 @@ export const codes: CodeCatalogue = {
     remedy: "Set `AWS_REGION` to the region that the message names, or correct the provider's `region`.",
   },
   "aws-unreachable": {
-    means: "AWS's token service doesn't answer, and the provider would need it too.",
-    remedy: "Check the network and the proxy settings. No force word applies, as silence from AWS proves nothing gone.",
+    means: "AWS's token service, or a custom endpoint that the provider would call, doesn't answer.",
+    remedy:
+      "Check the address, the network and the proxy settings. No force word applies, as silence doesn't prove that anything is gone. For an emulator that is gone with its data, run the `pulumi state delete` that the message gives.",
   },
   "aws-cluster-replaced": {
-    means: "An EKS cluster has the name that the state records, but another endpoint: it was made anew since.",
+    means:
+      "An EKS cluster has the name that the state records, but another endpoint: it was deleted and created again.",
     remedy:
       "If it is someone else's, remove the entry and its dependents with `pulumi state delete`. `--force foreign` deletes the cluster that now has the name.",
   },
@@ -41,7 +43,7 @@ export const codes: CodeCatalogue = {
   "aws-empty-failed": {
     means:
       "`--force data` couldn't empty a store: a right is missing, an object is locked, or something keeps writing.",
-    remedy: "Mend the cause that the message gives, and run the command again.",
+    remedy: "Fix the cause that the message gives, and run the command again.",
   },
   "aws-balancers-remain": {
     means:
@@ -50,7 +52,8 @@ export const codes: CodeCatalogue = {
       "Delete the Services, Ingresses and Gateways behind them while their controller runs, or raise `--resource-timeout`. `--force leftovers` deletes the cluster, and then them.",
   },
   "aws-leftovers": {
-    means: "A deleted cluster has left interfaces, security groups, instances or balancers in a VPC that is to go.",
+    means:
+      "A deleted cluster has left interfaces, security groups, instances or load balancers in a VPC that is to go.",
     remedy:
       "Run the command again with `--force leftovers`, which deletes what that cluster provably owns and no more.",
   },

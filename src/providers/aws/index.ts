@@ -3,18 +3,21 @@ import { mergeFindings } from "../../core/report/diagnostics.js";
 import { clusterEndpoints } from "./eks.js";
 import { findHost } from "./find-host.js";
 import { surveyRegion } from "./leftovers/survey.js";
+import { manifest } from "./manifest.js";
 import { prepare } from "./prepare.js";
 import { regionsOf } from "./regions.js";
+import { selectRelated } from "./related.js";
 
 export const provider: Provider = {
   apiVersion: 2,
-  name: "aws",
+  name: manifest.name,
+  packages: manifest.packages,
 
   async inspect(stack, context) {
-    const sites = await regionsOf(stack, context);
+    const regions = await regionsOf(stack, context);
     return {
-      ...mergeFindings(sites.map(({ findings }) => findings)),
-      uses: sites.flatMap(({ endpoint }) => endpoint ?? []),
+      ...mergeFindings(regions.map(({ findings }) => findings)),
+      uses: regions.flatMap(({ endpoint }) => endpoint ?? []),
       serves: clusterEndpoints(stack.state),
     };
   },
@@ -22,9 +25,10 @@ export const provider: Provider = {
   prepare,
 
   async survey(stack, context) {
-    const sites = await regionsOf(stack, context);
-    return mergeFindings(await Promise.all(sites.map((site) => surveyRegion(site, stack.state, context))));
+    const regions = await regionsOf(stack, context);
+    return mergeFindings(await Promise.all(regions.map((region) => surveyRegion(region, stack.state, context))));
   },
 
   findHost,
+  selectRelated,
 };

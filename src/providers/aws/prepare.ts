@@ -1,71 +1,86 @@
+/** The checks and steps for one stack that is destroyed. */
 import pLimit from "p-limit";
 import type {
   DestroyContext,
-  ProviderPlan,
   ProviderContext,
+  ProviderPlan,
   ProviderStep,
   StackView,
 } from "../../core/provider/provider.js";
 import { mergeFindings } from "../../core/report/diagnostics.js";
 import { withDependents } from "../../core/state/dependencies.js";
-import { isDeleted, resourcesOf, type Resource } from "../../core/state/state.js";
+import { isDeleted, packageOf, resourcesOf, type Resource } from "../../core/state/state.js";
 import { openSession } from "./access/session.js";
-import { checkEmpty, emptyStep, managedItemKeys, storesOf, type Store } from "./stores/empty.js";
-import { planLeftovers } from "./leftovers/plan.js";
+import { checkAwsBackendsAndKeys, isBackendBucket } from "./backends-and-keys.js";
 import { checkProtection } from "./deletion-protection.js";
+import { planLeftovers } from "./leftovers/plan.js";
+import { manifest } from "./manifest.js";
 import { regionsOf } from "./regions.js";
+import { checkEndpointsAnswer } from "./silent-endpoints.js";
+import { checkEmpty, emptyStep, managedItemKeys, storesOf, type Store } from "./stores/empty.js";
 
-/** Checks under way at once, for one stack. */
-const CHECKS = 8;
+const CONCURRENT_CHECKS = 8;
 
 export async function prepare(
   stack: StackView,
-  outlook: DestroyContext,
+  destroy: DestroyContext,
   context: ProviderContext,
 ): Promise<ProviderPlan> {
-  // What a refused or dead endpoint holds is either not destroyed at all, or forgotten.
-  const sites = (await regionsOf(stack, context)).filter(
-    ({ endpoint }) => endpoint?.status !== "dead" && endpoint?.status !== "refused",
+  const allRegions = await regionsOf(stack, context);
+  const reachability = await Promise.all(allRegions.map((region) => checkEndpointsAnswer(region, stack, context)));
+  // The other regions block the run already, and nothing more can be learnt of them.
+  const regions = allRegions.filter(
+    ({ endpoint }, index) => endpoint?.status !== "refused" && !reachability[index]?.blockers?.length,
   );
-  const resources = resourcesOf(stack.state);
-  const earlier = outlook.otherStacks.flatMap(({ state, goes }) => (goes === "earlier" ? resourcesOf(state) : []));
-  const going = managedItemKeys([...resources, ...earlier].filter(isDeleted));
-  const stores = sites.flatMap(storesOf);
 
-  const limit = pLimit(CHECKS);
-  const [plans, protection, contents] = await Promise.all([
-    Promise.all(sites.map((site) => planLeftovers(site, stack, outlook, context))),
-    Promise.all(
-      sites.flatMap(({ resources: these, access }) => {
-        const session = access && openSession(access, context);
-        return these.map((resource) => limit(checkProtection, resource, session, context.signal));
+  const resources = resourcesOf(stack.state);
+  const earlier = destroy.otherStacks.flatMap(({ state, goes }) => (goes === "earlier" ? resourcesOf(state) : []));
+  const deletedKeys = managedItemKeys([...resources, ...earlier].filter(isDeleted));
+  // A backend's bucket has a blocker of its own. It is never emptied, and no message advises emptying it.
+  const stores = regions.flatMap(storesOf).filter(({ resource }) => !isBackendBucket(resource, destroy));
+  // The provider settings of the other packages aren't read, so only the state speaks for their resources.
+  const stateOnly = resources.filter(
+    (it) => isDeleted(it) && packageOf(it) !== "aws" && manifest.packages.includes(packageOf(it)),
+  );
+
+  const limit = pLimit(CONCURRENT_CHECKS);
+  const [leftovers, protection, contents] = await Promise.all([
+    Promise.all(regions.map((region) => planLeftovers(region, stack, destroy, context))),
+    Promise.all([
+      ...regions.flatMap((region) => {
+        const session = region.access && openSession(region.access, context);
+        return region.resources.map((resource) => limit(checkProtection, resource, session, context.signal));
       }),
-    ),
-    limit.map(stores, (store) => checkEmpty(store, going, context)),
+      ...stateOnly.map((resource) => checkProtection(resource, undefined, context.signal)),
+    ]),
+    limit.map(stores, (store) => checkEmpty(store, deletedKeys, context)),
   ]);
 
-  const after = plans.flatMap((plan) => plan.after);
+  const afterClusters = leftovers.flatMap(({ after }) => after);
   // Under force, even a store that is empty now is emptied, since its writers still run.
-  const [early, late] = emptySteps(context.forced("data") ? stores : [], resources, after);
-  const steps = [...plans.flatMap(({ before }) => before), ...early, ...after, ...late];
-  return { ...mergeFindings([...plans, ...protection, ...contents]), steps };
+  const [early, late] = emptySteps(context.forced("data") ? stores : [], resources, afterClusters);
+  const backendsAndKeys = checkAwsBackendsAndKeys(stack, destroy);
+  return {
+    ...mergeFindings([...reachability, backendsAndKeys, ...leftovers, ...protection, ...contents]),
+    steps: [...leftovers.flatMap(({ before }) => before), ...early, ...afterClusters, ...late],
+  };
 }
 
-/** Stores are emptied last of all, but for those that depend on a cluster, and so go before its network is cleared. */
+/** Stores are emptied last. But a store that depends on a cluster is deleted before it, so that one is emptied early. */
 function emptySteps(
   stores: readonly Store[],
   resources: readonly Resource[],
-  clearing: readonly ProviderStep[],
+  afterClusters: readonly ProviderStep[],
 ): [early: ProviderStep[], late: ProviderStep[]] {
-  const withCluster = withDependents(
+  const goesWithCluster = withDependents(
     resources,
-    clearing.flatMap(({ destroyFirst: first = [] }) => first),
+    afterClusters.flatMap(({ destroyFirst = [] }) => destroyFirst),
   );
-  const early = stores.filter(({ resource }) => withCluster.has(resource.urn));
-  const late = stores.filter(({ resource }) => !withCluster.has(resource.urn));
-  const aboveNetwork = resources.filter(({ urn }) => withCluster.has(urn));
+  const early = stores.filter(({ resource }) => goesWithCluster.has(resource.urn));
+  const late = stores.filter(({ resource }) => !goesWithCluster.has(resource.urn));
+  const earlyWriters = resources.filter(({ urn }) => goesWithCluster.has(urn));
   return [
-    early.length > 0 ? [emptyStep(early, aboveNetwork, { stores, resources })] : [],
+    early.length > 0 ? [emptyStep(early, earlyWriters, { stores, resources })] : [],
     late.length > 0 ? [emptyStep(late, resources, { stores: late, resources })] : [],
   ];
 }

@@ -1,4 +1,4 @@
-/** Where a stack's AWS resources are, and whether we get there as its provider would. */
+/** Groups a stack's AWS resources by provider and region, and checks that we reach the account that its state records. */
 import { messageOf, type Blocker } from "../../core/errors.js";
 import { groupBy } from "../../core/collections/groups.js";
 import { textOf } from "../../core/state/properties.js";
@@ -14,8 +14,11 @@ import { parseArn } from "./arn.js";
 
 /** The resources that one provider would delete in one region. */
 export interface RegionResources {
+  readonly provider: Resource;
   readonly resources: readonly Resource[];
-  /** Missing where what we would see there might not be what Pulumi sees. */
+  /** The provider's settings for this region, if they can be read. */
+  readonly configured?: Access;
+  /** The same settings, but only if they are shown to reach what Pulumi reaches. Checks and steps use these. */
   readonly access?: Access;
   /** Present once STS has confirmed it. */
   readonly account?: string;
@@ -48,6 +51,7 @@ async function regionsOfProvider(
   context: ProviderContext,
 ): Promise<RegionResources[]> {
   const unchecked = (these: readonly Resource[], reason: string): RegionResources => ({
+    provider,
     resources: these,
     findings: { notChecked: [`AWS, through ${labelOf(provider)}: ${reason}`] },
   });
@@ -84,13 +88,15 @@ async function checkRegion(
   const url = stsUrl(access);
   let check = checkAccess(caller, access, resources, `${labelOf(provider)} (${url})`);
 
-  // ESC may give Pulumi other credentials and addresses. Ours stand in for them only in the state's own account.
+  // ESC may give Pulumi other credentials and addresses. Ours count only if they reach the state's own account.
   const confirmed = check.status === "alive" && ownArns(resources).some(({ account }) => isAccount(account));
   if (stack.usesEsc && !settings.accessKey && !confirmed) {
     check = { status: "unchecked", reason: "the stack opens an ESC environment, which may hold its credentials" };
   } else if (caller.is === "stand-in") {
     return {
+      provider,
       resources,
+      configured: access,
       access,
       findings: { notChecked: [`The AWS account of ${labelOf(provider)}: ${caller.reason}`] },
     };
@@ -101,7 +107,9 @@ async function checkRegion(
   const detail = `AWS account ${account ?? "unknown"}, ${region}`;
   const skipped = check.status === "unchecked" && !blocker;
   return {
+    provider,
     resources,
+    configured: access,
     ...(check.status === "alive" && { access, account }),
     endpoint: { kind: "cloud", url, detail, providers: [provider.urn], ...reachability },
     findings: {
@@ -164,12 +172,12 @@ function accountMismatch(
   resources: readonly Resource[],
 ): Omit<Blocker, "object"> | undefined {
   const code = "aws-wrong-account";
-  const ours = `the credentials are those of account ${account} (${arn})`;
+  const whose = `the credentials are those of account ${account} (${arn})`;
   const elsewhere = ownArns(resources).find((recorded) => isAccount(recorded.account) && recorded.account !== account);
   if (elsewhere) {
     return {
       code,
-      cause: `${ours}, but the state has ${labelOf(elsewhere.resource)} in account ${elsewhere.account}`,
+      cause: `${whose}, but the state has ${labelOf(elsewhere.resource)} in account ${elsewhere.account}`,
       next: `Use credentials for account ${elsewhere.account}. With these, Pulumi would forget what it can't see.`,
     };
   }
@@ -177,7 +185,7 @@ function accountMismatch(
   if (forbidden.includes(account) || (allowed.length > 0 && !allowed.includes(account))) {
     return {
       code,
-      cause: `${ours}, which the provider's allowedAccountIds or forbiddenAccountIds rule out`,
+      cause: `${whose}, which the provider's allowedAccountIds or forbiddenAccountIds rule out`,
       next: `Use credentials for ${allowed.length > 0 ? `account ${allowed.join(" or ")}` : "another account"}.`,
     };
   }

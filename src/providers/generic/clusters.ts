@@ -1,6 +1,7 @@
 /** Clusters of clouds that have no provider of their own here: enough to know that a stack hosts another. */
-import type { Provider } from "../../core/provider/provider.js";
-import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../../core/state/state.js";
+import type { Facts } from "../../core/provider/provider.js";
+import { labelOf, resourcesOf, type Resource, type State } from "../../core/state/state.js";
+import { isReallyDeleted } from "../shared/really-deleted.js";
 
 /** The outputs that hold each kind of cluster's API address. */
 const ADDRESSES = new Map([
@@ -15,23 +16,18 @@ const ADDRESSES = new Map([
 
 export const clustersIn = (state: State): Resource[] => resourcesOf(state).filter(({ type }) => ADDRESSES.has(type));
 
-export const provider: Provider = {
-  apiVersion: 2,
-  name: "clusters",
-  appliesTo: (state) => clustersIn(state).length > 0,
-  inspect({ state }) {
-    const clusters = clustersIn(state);
-    const serves = clusters.flatMap((cluster) =>
-      (ADDRESSES.get(cluster.type) ?? [])
-        .flatMap((key) => cluster.outputs?.[key])
-        .filter((url): url is string => typeof url === "string" && url !== "")
-        .map((url) => ({ url, ends: isDeleted(cluster) })),
+export function inspectClusters(state: State): Facts {
+  const clusters = clustersIn(state);
+  const serves = clusters.flatMap((cluster) =>
+    (ADDRESSES.get(cluster.type) ?? [])
+      .flatMap((key) => cluster.outputs?.[key])
+      .filter((url): url is string => typeof url === "string" && url !== "")
+      .map((url) => ({ url, ends: isReallyDeleted(cluster) })),
+  );
+  const notChecked = clusters
+    .filter(isReallyDeleted)
+    .map(
+      (cluster) => `leaks of ${labelOf(cluster)}: its cloud isn't searched for load balancers, volumes and instances`,
     );
-    const notChecked = clusters
-      .filter(isDeleted)
-      .map(
-        (cluster) => `leaks of ${labelOf(cluster)}: load balancers, volumes and instances are looked for on AWS alone`,
-      );
-    return Promise.resolve({ serves, notChecked });
-  },
-};
+  return { serves, notChecked };
+}

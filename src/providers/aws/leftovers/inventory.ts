@@ -106,7 +106,7 @@ const securityGroups: Lister = async function* (session, vpc) {
         tags,
         vpc: VpcId,
         state: "idle",
-        balancing: forLoadBalancer,
+        forLoadBalancer,
         remove: () => ec2.deleteSecurityGroup({ GroupId: id }),
       };
     }
@@ -115,7 +115,7 @@ const securityGroups: Lister = async function* (session, vpc) {
 
 /** The load balancing APIs can't filter by VPC or tag, and return tags from a second call, for 20 ids at most. */
 async function* withTags(
-  page: readonly Omit<ListedResource, "tags" | "balancing">[],
+  page: readonly Omit<ListedResource, "tags" | "forLoadBalancer">[],
   vpc: string | undefined,
   ask: (ids: string[]) => Promise<[string | undefined, Tags][]>,
 ): AsyncIterable<ListedResource> {
@@ -129,7 +129,7 @@ async function* withTags(
   for (let start = 0; start < inside.length; start += 20) {
     const batch = inside.slice(start, start + 20);
     const tags = new Map(await tagged(batch.map(({ id }) => id)));
-    yield* batch.map((item) => ({ ...item, tags: tags.get(item.id) ?? {}, balancing: true }));
+    yield* batch.map((item) => ({ ...item, tags: tags.get(item.id) ?? {}, forLoadBalancer: true }));
   }
 }
 
@@ -200,18 +200,18 @@ export async function listTaggedResources(
   const notChecked: string[] = [];
   let retryable = false;
   const lists = LISTS.filter(({ kind }) => kinds?.includes(kind) ?? true).map(async ({ kind, what, list }) => {
-    const made: TaggedResource[] = [];
+    const tagged: TaggedResource[] = [];
     try {
       for await (const item of list(session, vpc)) {
         const ownership = ownershipOf(item.tags, kind);
-        if (ownership) made.push({ ...item, kind, ownership });
+        if (ownership) tagged.push({ ...item, kind, ownership });
       }
     } catch (error) {
       signal.throwIfAborted();
       retryable ||= isPassing(error);
       notChecked.push(`Leftover ${what} in ${session.region}: ${reasonOf(error)}`);
     }
-    return made;
+    return tagged;
   });
   return { tagged: (await Promise.all(lists)).flat(), notChecked, retryable };
 }

@@ -4,7 +4,7 @@ import { propertyOf } from "../../../core/state/properties.js";
 import type { Findings, ProviderContext, ProviderStep, StepContext } from "../../../core/provider/provider.js";
 import { withDependencies } from "../../../core/state/dependencies.js";
 import { isManaged, labelOf, nameOf, type Resource } from "../../../core/state/state.js";
-import { pluralize } from "../../../core/text.js";
+import { truncateList } from "../../../core/text.js";
 import { waitFor } from "../../../core/time/wait.js";
 import { checking, isNamed, reasonOf } from "../access/faults.js";
 import { openSession, type Access } from "../access/session.js";
@@ -27,18 +27,20 @@ const EXAMPLES = 3;
 const titleOf = ({ resource }: Store): string =>
   labelOf(resource) + (nameOf(resource.urn) === resource.id ? "" : ` (${resource.id})`);
 
-/** The site's stores that the provider wouldn't empty by itself. */
+/** The region's stores that the provider wouldn't empty by itself. */
 export const storesOf = ({ resources, access, account }: RegionResources): Store[] =>
   resources.flatMap((resource) => {
     const kind = KINDS.find(({ types }) => types.test(resource.type));
-    return access && kind && propertyOf(resource, kind.setting) !== true ? [{ kind, resource, access, account }] : [];
+    // With `deletedWith`, Pulumi never asks for its deletion.
+    const mustBeEmpty = kind && !resource.deletedWith && propertyOf(resource, kind.setting) !== true;
+    return access && mustBeEmpty ? [{ kind, resource, access, account }] : [];
   });
 
 /** The keys of the items that these resources manage. */
 export const managedItemKeys = (resources: readonly Resource[]): Set<string> =>
   new Set(resources.flatMap((resource) => KINDS.flatMap((kind) => kind.keyOf(resource) ?? [])));
 
-/** `going` holds the keys of items that Pulumi deletes first. Reads no further than the first page with any other. */
+/** Items in `deletedKeys` don't count, as Pulumi deletes them first. Stops at the first page that has any other. */
 export function checkEmpty(
   store: Store,
   deletedKeys: ReadonlySet<string>,
@@ -64,24 +66,27 @@ export function checkEmpty(
 }
 
 /**
- * The state doesn't say what writes to a store, so all of `among` goes first that the stores themselves don't need.
- * `standing` names every store of the stack that is still to be emptied, by this step or a later one.
+ * The state doesn't say what writes to a store. So Pulumi first destroys all `possibleWriters`, except those that a
+ * store depends on. `pending.stores` are all that are still to be emptied, by this step or a later one.
  */
 export function emptyStep(
   stores: readonly Store[],
-  among: readonly Resource[],
-  standing: { readonly stores: readonly Store[]; readonly resources: readonly Resource[] },
+  possibleWriters: readonly Resource[],
+  pending: { readonly stores: readonly Store[]; readonly resources: readonly Resource[] },
 ): ProviderStep {
   const needed = withDependencies(
-    standing.resources,
-    standing.stores.map(({ resource }) => resource.urn),
+    pending.resources,
+    pending.stores.map(({ resource }) => resource.urn),
   );
   return {
     kind: "empty",
-    title: `empty ${pluralize(stores.length, "store")}, for good`,
+    title: `empty ${truncateList(stores.map(({ resource }) => labelOf(resource)))} (--force data)`,
+    deletes: stores.map(({ resource }) => resource.urn),
     runsBefore: stores.map(({ resource }) => resource.urn),
     details: stores.map(titleOf),
-    destroyFirst: among.filter((resource) => isManaged(resource) && !needed.has(resource.urn)).map(({ urn }) => urn),
+    destroyFirst: possibleWriters
+      .filter((resource) => isManaged(resource) && !needed.has(resource.urn))
+      .map(({ urn }) => urn),
     async run(context) {
       for (const store of stores) await emptyStore(store, context);
     },
@@ -109,7 +114,7 @@ async function emptyStore(store: Store, context: StepContext): Promise<void> {
 
   let failure;
   try {
-    // The first round takes as long as the store is large, so the patience starts after it.
+    // The first round takes as long as the store is large, so the time-out starts after it.
     failure =
       (await deleteListed()) &&
       (await waitFor(deleteListed, { within: context.deleteTimeoutMs, signal: context.signal }));
@@ -124,7 +129,7 @@ async function emptyStore(store: Store, context: StepContext): Promise<void> {
     if (deleted > 0) context.report({ forced: [{ word: "data", what }] });
   }
   if (failure) {
-    const next = "Mend the cause, or empty it by hand, and run the command again.";
+    const next = "Fix the cause, or empty it by hand, and run the command again.";
     throw new UnwindError({ code: "aws-empty-failed", object: titleOf(store), cause: failure, next });
   }
 }
