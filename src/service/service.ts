@@ -136,7 +136,7 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
     return answer(request, reply, refusal(inProtocolTerms(blockerOf(error, "the service"))));
   });
 
-  const url = await app.listen({ host, port }).catch(async (error: unknown) => {
+  const url = await app.listen({ host, port }).catch((error: unknown) => {
     cleaner.close();
     const next = "Choose another --port or --host.";
     throw new UnwindError({ code: "service-listen", object: `${host}:${port}`, cause: messageOf(error), next });

@@ -18,7 +18,7 @@ export interface ProcessOptions extends StopOptions {
   readonly cwd: string;
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly input?: string;
-  /** Hears its output, which is then not collected. */
+  /** Gets each line of output, which is then not collected. */
   readonly onLine?: (line: string) => void;
   /** It is stopped even if we are killed. With `tree`, nothing that it started outlives it either. */
   readonly guard?: "self" | "tree";
@@ -31,7 +31,7 @@ export interface Exit {
   readonly stderr: string;
 }
 
-/** Reads a line when the child has ended well; the end of its input, without one, means that we died. */
+/** We send it a line when the child has exited. If its input ends without one, we have died, and it stops the child. */
 const WATCHDOG = `read -r _ && exit
 kill -s INT -- "-$1"
 i=0; while kill -0 "$1" && [ $i -lt 25 ]; do sleep 0.2; i=$((i + 1)); done
@@ -51,7 +51,7 @@ export async function runProcess(command: string, args: readonly string[], optio
         stdio: ["pipe", "ignore", "ignore"],
       })
     : undefined;
-  for (const quiet of [watchdog, watchdog?.stdin, child.stdin]) quiet?.on("error", () => undefined);
+  for (const emitter of [watchdog, watchdog?.stdin, child.stdin]) emitter?.on("error", () => undefined);
   child.stdin.end(input);
 
   const output = { stdout: "", stderr: "" };

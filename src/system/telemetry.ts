@@ -5,7 +5,7 @@ import { collectDefaultMetrics, Registry } from "prom-client";
 export interface Telemetry {
   /** One JSON object a line, on stdout. */
   readonly log: Logger;
-  /** Holds the process's own figures already. */
+  /** Already holds the process's default metrics. */
   readonly registry: Registry;
 }
 
@@ -16,7 +16,7 @@ export function startTelemetry(name: string): Telemetry {
   return { registry, log: pino({ base: { name }, formatters, timestamp: pino.stdTimeFunctions.isoTime }) };
 }
 
-/** Gives what every metric of a registry begins with: its full name, its help and its place. */
+/** Builds the options that every metric needs: its prefixed name, its help text and its registry. */
 export const metricNamer =
   (registry: Registry, prefix: string) =>
   (name: string, help: string): { name: string; help: string; registers: Registry[] } => ({

@@ -27,7 +27,7 @@ export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
-    /** Kubernetes' own word for it, which a gateway's answer lacks. */
+    /** The `reason` of Kubernetes' Status object, which a gateway's answer lacks. */
     readonly reason?: string,
     /** Seconds, from `Retry-After`. */
     readonly retryAfter?: number,
@@ -74,7 +74,7 @@ export class Connection {
     this.#http?.client.close();
   }
 
-  /** Fetches once for all who wait, and again when they expire or the server has rejected them. */
+  /** Concurrent requests share one fetch. Credentials are fetched again when they expire or the server rejects them. */
   async credentials(signal: AbortSignal, rejected?: Credentials): Promise<Credentials> {
     const known = this.#credentials;
     const credentials = await known?.catch(() => undefined);

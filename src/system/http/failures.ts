@@ -29,7 +29,7 @@ const WRONG_PROTOCOL = /^(ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG)|
 const EXPIRED_OR_MISNAMED = /^(CERT_HAS_EXPIRED|CERT_NOT_YET_VALID|ERR_TLS_CERT_ALTNAME_INVALID)$/;
 const UNKNOWN_AUTHORITY = /SELF_SIGNED_CERT|^UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF_SIGNATURE)|^CERT_SIGNATURE_FAILURE/;
 
-const codeOf = (error: unknown): string => String((error as { code?: unknown } | undefined)?.code ?? "");
+const codeOf = (error: unknown): string => String((error as { code?: string | number } | undefined)?.code ?? "");
 const causeCodeOf = (error: unknown): string => codeOf(error instanceof ConnectionError ? error.cause : error);
 
 export function failureKindOf(error: unknown): FailureKind {

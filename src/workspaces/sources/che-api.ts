@@ -29,7 +29,7 @@ function errorMessageOf({ body }: CheReply): string | undefined {
 }
 
 /** Resolves to a success, or to Che's own answer with one of the `expected` statuses. A 503 is tried again. */
-export async function askChe(
+export async function requestChe(
   { url, token, http, signal, waiting }: CheAccess,
   method: "GET" | "DELETE",
   path: string,

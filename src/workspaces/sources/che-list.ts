@@ -1,7 +1,7 @@
 /** Reads classic Che's lists of workspaces. An incomplete list throws, since folders would be deleted by it. */
 import { z } from "zod";
 import { UnwindError } from "../../core/errors.js";
-import { askChe, type CheAccess } from "./che-api.js";
+import { requestChe, type CheAccess } from "./che-api.js";
 
 const named = z.object({ name: z.string().nullish() }).nullish();
 const cheWorkspace = z.object({
@@ -43,7 +43,7 @@ export function minCountFromLink(header: string): number {
 async function readPages(che: CheAccess): Promise<CheWorkspace[] | undefined> {
   const found = new Map<string, CheWorkspace>();
   for (let minCount = 0; found.size <= MAX_WORKSPACES;) {
-    const { body, link } = await askChe(che, "GET", `?skipCount=${found.size}&maxItems=${PAGE_SIZE}`);
+    const { body, link } = await requestChe(che, "GET", `?skipCount=${found.size}&maxItems=${PAGE_SIZE}`);
     const page = parseWorkspaces(body);
     minCount = Math.max(minCount, minCountFromLink(link));
     if (page.length === 0) return found.size < minCount ? undefined : [...found.values()];
@@ -72,7 +72,7 @@ export async function listReadable(che: CheAccess): Promise<CheWorkspace[]> {
 
 /** The workspaces of one account. Che returns them without paging. */
 export async function listOwned(che: CheAccess, user: string): Promise<CheWorkspace[]> {
-  const { body, link } = await askChe(che, "GET", `/namespace/${encodeURIComponent(user)}`);
+  const { body, link } = await requestChe(che, "GET", `/namespace/${encodeURIComponent(user)}`);
   const found = parseWorkspaces(body);
   if (found.length < minCountFromLink(link)) throw incomplete("it is one page of several");
   return found;

@@ -2,7 +2,7 @@
 import { decodeJwt } from "jose";
 import { UnwindError } from "../../core/errors.js";
 import type { UserNamespace } from "../user-namespaces.js";
-import { askChe, type CheAccess } from "./che-api.js";
+import { requestChe, type CheAccess } from "./che-api.js";
 import { listOwned, listReadable, parseWorkspaces, type CheWorkspace } from "./che-list.js";
 import type { WorkspaceSource, Workspace } from "./source.js";
 
@@ -37,11 +37,11 @@ export function classicChe(che: CheAccess, { user, namespace }: UserNamespace): 
     status: it.status,
     foreign: whyForeign(it),
     async refresh() {
-      const { status, body } = await askChe(che, "GET", `/${it.id}`, [404]);
+      const { status, body } = await requestChe(che, "GET", `/${it.id}`, [404]);
       return status === 404 ? undefined : parseWorkspaces([body]).map(workspaceOf)[0];
     },
-    stop: async () => void (await askChe(che, "DELETE", `/${it.id}/runtime`, [404, 409])),
-    remove: async () => void (await askChe(che, "DELETE", `/${it.id}`, [404, 409])),
+    stop: async () => void (await requestChe(che, "DELETE", `/${it.id}/runtime`, [404, 409])),
+    remove: async () => void (await requestChe(che, "DELETE", `/${it.id}`, [404, 409])),
   });
 
   return {
@@ -60,6 +60,6 @@ export function classicChe(che: CheAccess, { user, namespace }: UserNamespace): 
       });
     },
     // An organisation's workspace may keep its files here, and be in no list that we can ask for.
-    hasWorkspace: async (id) => ID.test(id) && (await askChe(che, "GET", `/${id}`, [403, 404])).status !== 404,
+    hasWorkspace: async (id) => ID.test(id) && (await requestChe(che, "GET", `/${id}`, [403, 404])).status !== 404,
   };
 }

@@ -18,29 +18,29 @@ export interface Credentials {
   readonly expiration?: Date;
 }
 
-export interface Sources {
+export interface CredentialSources {
   readonly settings: Settings;
   readonly profiles: Profiles;
   readonly transport: Transport;
   readonly signal: AbortSignal;
-  /** A client that signs with these credentials. Trading a web identity takes none. */
+  /** A client that signs with these credentials. AssumeRoleWithWebIdentity needs none. */
   readonly sts: (credentials?: Credentials) => Promise<STS>;
   readonly conceal: (secret: string) => void;
 }
 
 const SESSION_NAME = "pulumi-unwind";
 
-export async function findCredentials(sources: Sources): Promise<Credentials> {
+export async function findCredentials(sources: CredentialSources): Promise<Credentials> {
   const { assumeRole, assumeRoles } = sources.settings;
-  let credentials = await firstCredentials(sources);
-  for (const role of [...assumeRole, ...assumeRoles]) credentials = await assume(role, credentials, sources);
-  return concealed(credentials, sources);
+  let credentials = await findBaseCredentials(sources);
+  for (const role of [...assumeRole, ...assumeRoles]) credentials = await assumeRoleWith(role, credentials, sources);
+  return concealSecrets(credentials, sources);
 }
 
-async function firstCredentials(sources: Sources): Promise<Credentials> {
+async function findBaseCredentials(sources: CredentialSources): Promise<Credentials> {
   const { settings, profiles } = sources;
   const { env } = settings;
-  const saved = keys(settings.accessKey, settings.secretKey, settings.token);
+  const saved = staticKeys(settings.accessKey, settings.secretKey, settings.token);
   if (saved) return saved;
 
   const ambientRole = {
@@ -64,20 +64,20 @@ async function firstCredentials(sources: Sources): Promise<Credentials> {
 const withoutUnset = (role: Role): Role =>
   Object.fromEntries(Object.entries(role).filter(([, value]) => value !== undefined));
 
-const keys = (accessKeyId?: string, secretAccessKey?: string, token?: string): Credentials | undefined =>
+const staticKeys = (accessKeyId?: string, secretAccessKey?: string, token?: string): Credentials | undefined =>
   accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken: token || undefined } : undefined;
 
 const environmentKeys = ({ env }: Settings): Credentials | undefined =>
-  keys(
+  staticKeys(
     env.AWS_ACCESS_KEY_ID || env.AWS_ACCESS_KEY,
     env.AWS_SECRET_ACCESS_KEY || env.AWS_SECRET_KEY,
     env.AWS_SESSION_TOKEN,
   );
 
 const profileKeys = (profile: Section | undefined): Credentials | undefined =>
-  keys(profile?.aws_access_key_id, profile?.aws_secret_access_key, profile?.aws_session_token);
+  staticKeys(profile?.aws_access_key_id, profile?.aws_secret_access_key, profile?.aws_session_token);
 
-async function fromProfile(name: string, sources: Sources, visited: readonly string[]): Promise<Credentials> {
+async function fromProfile(name: string, sources: CredentialSources, visited: readonly string[]): Promise<Credentials> {
   const profile = sources.profiles.sections.get(name);
   if (!profile) throw new Error(`there is no AWS profile named ${name}`);
   if (visited.includes(name)) throw new Error(`the AWS profile ${name} is its own source`);
@@ -89,11 +89,11 @@ async function fromProfile(name: string, sources: Sources, visited: readonly str
   const base = source
     ? (profileKeys(sources.profiles.sections.get(source)) ?? (await fromProfile(source, sources, [...visited, name])))
     : await ownCredentials(name, profile, sources);
-  return assume(role, base, sources);
+  return assumeRoleWith(role, base, sources);
 }
 
 /** What a profile yields before its role, if it has one, is assumed. */
-async function ownCredentials(name: string, profile: Section, sources: Sources): Promise<Credentials> {
+async function ownCredentials(name: string, profile: Section, sources: CredentialSources): Promise<Credentials> {
   const own = profileKeys(profile);
   if (own) return own;
   if (profile.credential_source === "Environment") {
@@ -123,7 +123,11 @@ const processOutput = z.object({
   Expiration: z.coerce.date().nullish(),
 });
 
-async function fromProcess(name: string, command: string, { settings, signal }: Sources): Promise<Credentials> {
+async function fromProcess(
+  name: string,
+  command: string,
+  { settings, signal }: CredentialSources,
+): Promise<Credentials> {
   const { failed, stdout } = await execa(command, {
     shell: true,
     cwd: settings.dir,
@@ -145,7 +149,7 @@ async function fromProcess(name: string, command: string, { settings, signal }: 
 }
 
 /** The role of the container or instance that this runs on. */
-async function fromMachine(sources: Sources): Promise<Credentials> {
+async function fromMachine(sources: CredentialSources): Promise<Credentials> {
   const { env } = sources.settings;
   const relative = env.AWS_CONTAINER_CREDENTIALS_RELATIVE_URI ?? "";
   const full = relative ? "" : (env.AWS_CONTAINER_CREDENTIALS_FULL_URI ?? "");
@@ -161,7 +165,7 @@ async function fromMachine(sources: Sources): Promise<Credentials> {
   })();
 }
 
-async function fromInstance({ settings, profiles }: Sources): Promise<Credentials> {
+async function fromInstance({ settings, profiles }: CredentialSources): Promise<Credentials> {
   if (settings.skipMetadataApiCheck || isOn(settings, profiles, "ec2_metadata_disabled")) {
     throw new Error("no AWS credentials were found");
   }
@@ -176,20 +180,22 @@ async function fromInstance({ settings, profiles }: Sources): Promise<Credential
   });
 }
 
-async function fromWebIdentity(role: Role, sources: Sources): Promise<Credentials> {
+async function fromWebIdentity(role: Role, sources: CredentialSources): Promise<Credentials> {
   const file = role.webIdentityTokenFile && resolvePath(sources.settings, role.webIdentityTokenFile);
   const token = role.webIdentityToken ?? (file && (await readFile(file, "utf8")).trim());
   if (!token) throw new Error("there is no web identity token");
   sources.conceal(token);
   const sts = await sources.sts();
-  return fromIssued((await sts.assumeRoleWithWebIdentity({ ...termsOf(role), WebIdentityToken: token })).Credentials);
+  return fromIssued(
+    (await sts.assumeRoleWithWebIdentity({ ...roleRequestOf(role), WebIdentityToken: token })).Credentials,
+  );
 }
 
-async function assume(role: Role, credentials: Credentials, sources: Sources): Promise<Credentials> {
+async function assumeRoleWith(role: Role, credentials: Credentials, sources: CredentialSources): Promise<Credentials> {
   if (!role.roleArn) return credentials;
-  const sts = await sources.sts(concealed(credentials, sources));
+  const sts = await sources.sts(concealSecrets(credentials, sources));
   const answer = await sts.assumeRole({
-    ...termsOf(role),
+    ...roleRequestOf(role),
     ExternalId: role.externalId,
     SourceIdentity: role.sourceIdentity,
     Tags: role.tags && Object.entries(role.tags).map(([Key, Value]) => ({ Key, Value })),
@@ -198,14 +204,14 @@ async function assume(role: Role, credentials: Credentials, sources: Sources): P
   return fromIssued(answer.Credentials);
 }
 
-interface Terms {
+interface RoleRequest {
   RoleArn: string | undefined;
   RoleSessionName: string;
   Policy?: string;
   PolicyArns?: { arn: string }[];
 }
 
-const termsOf = (role: Role): Terms => ({
+const roleRequestOf = (role: Role): RoleRequest => ({
   RoleArn: role.roleArn,
   RoleSessionName: role.sessionName || SESSION_NAME,
   Policy: role.policy,
@@ -213,13 +219,13 @@ const termsOf = (role: Role): Terms => ({
 });
 
 function fromIssued(issued: Issued | undefined): Credentials {
-  const credentials = keys(issued?.AccessKeyId, issued?.SecretAccessKey, issued?.SessionToken);
+  const credentials = staticKeys(issued?.AccessKeyId, issued?.SecretAccessKey, issued?.SessionToken);
   if (!credentials) throw new Error("STS issued no credentials");
   return { ...credentials, expiration: issued?.Expiration };
 }
 
-function concealed(credentials: Credentials, { conceal }: Sources): Credentials {
-  // AWS's secrets have 40 characters or more. An emulator's `test` would blot that word out of every report.
+function concealSecrets(credentials: Credentials, { conceal }: CredentialSources): Credentials {
+  // AWS's secrets have 40 characters or more. An emulator's `test` would redact that word in every report.
   for (const secret of [credentials.secretAccessKey, credentials.sessionToken]) {
     if (secret && secret.length >= 8) conceal(secret);
   }
