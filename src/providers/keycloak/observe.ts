@@ -2,7 +2,7 @@
  * The closing check. Each provider's entries are looked up through that provider's own connection, a realm at a time:
  *
  * 1. If the realm is gone, so is all in it.
- * 2. Otherwise one partial export, and a list of users or organizations, show which objects exist.
+ * 2. Otherwise one partial export, and lists of users, components and organizations, show which objects exist.
  * 3. An entry that no list shows, such as a role grant, is absent if the object that it belongs to is.
  */
 import { groupBy } from "../../core/collections/groups.js";
@@ -14,7 +14,7 @@ import { fieldOf, type KeycloakClient } from "./client.js";
 import { connect, type Connection } from "./connections.js";
 import { isAdopted, isRealm, isUser, realmKey, realmOf } from "./entries.js";
 import { loginsOf } from "./own-login.js";
-import { existingUsers, exportRealm, organizationIds, type RealmExport } from "./realm-contents.js";
+import { componentIds, existingUsers, exportRealm, organizationIds, type RealmExport } from "./realm-contents.js";
 import { realmStatus } from "./realms.js";
 
 type Answer = Pick<Observation, "status" | "reason">;
@@ -29,8 +29,10 @@ const SETTINGS =
 /** A partial export has these under the entry's id. The first two kinds are in it only on request. */
 const CLIENTS = /:(Client|\w+ProtocolMapper)$/;
 const GROUPS_AND_ROLES = /:(Group|Role)$/;
-const ALWAYS_EXPORTED =
-  /^keycloak:ldap\/|:(ClientScope|Flow|RealmKeystore\w+|CustomUserFederation|RealmClientRegistrationPolicy|\w+Identity(Provider)?Mapp(er|ing))$/;
+const ALWAYS_EXPORTED = /:(ClientScope|Flow|\w+Identity(Provider)?Mapp(er|ing))$/;
+
+/** What Keycloak stores as components. */
+const COMPONENTS = /^keycloak:ldap\/|:(RealmKeystore\w+|CustomUserFederation|RealmClientRegistrationPolicy)$/;
 
 export async function observe(
   stack: StackView,
@@ -134,6 +136,7 @@ function objectLookup(
   let exported: Promise<RealmExport> | undefined;
   let users: Promise<Set<string>> | undefined;
   let organizations: Promise<Set<string>> | undefined;
+  let components: Promise<Set<string>> | undefined;
   const userIds = [...new Set(checked.flatMap((it) => userIdOf(it) ?? []))];
   const notListed = ({ type }: Resource): Answer => unknown(`no list shows a ${type.split(":").at(-1)}`);
 
@@ -150,6 +153,7 @@ function objectLookup(
     if (type.endsWith(":Organization")) {
       return presentIf((await (organizations ??= organizationIds(client, realm, signal))).has(id));
     }
+    if (COMPONENTS.test(type)) return presentIf((await (components ??= componentIds(client, realm, signal))).has(id));
     // A partial export leaves out the groups of organizations.
     if (type.endsWith(":Group") && textOf(resource, "organizationId")) return notListed(resource);
     const exists = existsIn(await (exported ??= exportRealm(client, realm, parts, signal)), resource);

@@ -14,7 +14,7 @@ function bodyOf(reply: Reply, what: string): unknown {
   return reply.body;
 }
 
-/** What a partial export holds: nearly everything but users and organizations. */
+/** What a partial export holds: nearly everything but users, components and organizations. */
 export interface RealmExport {
   /** The `id` or `internalId` of every object, at any depth. */
   readonly ids: ReadonlySet<string>;
@@ -53,6 +53,12 @@ async function listIds(client: KeycloakClient, realm: string, what: string, sign
     page.forEach((it) => ids.add(fieldOf(it, "id") ?? ""));
     if (page.length < PAGE_SIZE) return ids;
   }
+}
+
+/** A partial export misses a component whose parent isn't the realm's id, as with keystores that the provider creates. */
+export async function componentIds(client: KeycloakClient, realm: string, signal: AbortSignal): Promise<Set<string>> {
+  const reply = await client.admin("GET", `/${path(realm)}/components`, signal);
+  return new Set(idsIn(bodyOf(reply, "its components")));
 }
 
 export const organizationIds = (client: KeycloakClient, realm: string, signal: AbortSignal): Promise<Set<string>> =>
