@@ -5,7 +5,7 @@ import type { Findings } from "../../core/provider/provider.js";
 import { mergeFindings } from "../../core/report/diagnostics.js";
 import { labelOf, type Resource } from "../../core/state/state.js";
 import { protectingProperty, protectionMatters } from "../shared/deletion-protection.js";
-import { checking, unless } from "./access/faults.js";
+import { runCheck, ignoreErrors } from "./access/errors.js";
 import type { Session } from "./access/session.js";
 import { clusterName, findCluster } from "./eks.js";
 
@@ -27,7 +27,7 @@ const LIVE_PROTECTIONS: readonly LiveProtection[] = [
     idOf: (resource) => textOf(resource, "identifier"),
     async isOn(session, DBInstanceIdentifier) {
       const rds = await session.client("rds");
-      const answer = await rds.describeDBInstances({ DBInstanceIdentifier }).catch(unless(/^DBInstanceNotFound/));
+      const answer = await rds.describeDBInstances({ DBInstanceIdentifier }).catch(ignoreErrors(/^DBInstanceNotFound/));
       return answer?.DBInstances?.[0]?.DeletionProtection;
     },
     disableCommand: (id) => `aws rds modify-db-instance --db-instance-identifier ${id} --no-deletion-protection`,
@@ -39,7 +39,7 @@ const LIVE_PROTECTIONS: readonly LiveProtection[] = [
     idOf: (resource) => resource.id,
     async isOn(session, DBClusterIdentifier) {
       const rds = await session.client("rds");
-      const answer = await rds.describeDBClusters({ DBClusterIdentifier }).catch(unless(/^DBClusterNotFound/));
+      const answer = await rds.describeDBClusters({ DBClusterIdentifier }).catch(ignoreErrors(/^DBClusterNotFound/));
       return answer?.DBClusters?.[0]?.DeletionProtection;
     },
     disableCommand: (id) => `aws rds modify-db-cluster --db-cluster-identifier ${id} --no-deletion-protection`,
@@ -52,7 +52,7 @@ const LIVE_PROTECTIONS: readonly LiveProtection[] = [
       const elb = await session.client("elbv2");
       const answer = await elb
         .describeLoadBalancerAttributes({ LoadBalancerArn })
-        .catch(unless(/^LoadBalancerNotFound/));
+        .catch(ignoreErrors(/^LoadBalancerNotFound/));
       return answer?.Attributes?.some(({ Key, Value }) => Key === "deletion_protection.enabled" && Value === "true");
     },
     disableCommand: (id) =>
@@ -85,7 +85,7 @@ export async function checkProtection(
   let asked: Findings = {};
   if (session && live && id) {
     const command = `${live.disableCommand(id)} --region ${session.region}`;
-    asked = await checking(`Deletion protection of ${labelOf(resource)}`, signal, async () =>
+    asked = await runCheck(`Deletion protection of ${labelOf(resource)}`, signal, async () =>
       (await live.isOn(session, id)) ? blocked(live.setting, `${live.setting} is on`, `run \`${command}\``) : {},
     );
     if (!asked.notChecked) return mergeFindings([asked, snapshot]);

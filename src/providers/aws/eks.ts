@@ -4,7 +4,7 @@ import { textOf } from "../../core/state/properties.js";
 import type { Facts } from "../../core/provider/provider.js";
 import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../../core/state/state.js";
 import { normalizeAddress } from "../../core/endpoints/address.js";
-import { unless } from "./access/faults.js";
+import { ignoreErrors } from "./access/errors.js";
 import type { Session } from "./access/session.js";
 
 export const isCluster = ({ type }: Resource): boolean => type === "aws:eks/cluster:Cluster";
@@ -22,7 +22,7 @@ export const clusterEndpoints = (state: State): NonNullable<Facts["serves"]> =>
 /** Undefined only if EKS itself says that there is no such cluster. Any other failure is thrown, even a bare 404. */
 export async function findCluster(session: Session, name: string): Promise<Cluster | undefined> {
   const eks = await session.client("eks");
-  const answer = await eks.describeCluster({ name }).catch(unless(/^ResourceNotFoundException$/));
+  const answer = await eks.describeCluster({ name }).catch(ignoreErrors(/^ResourceNotFoundException$/));
   if (answer && !answer.cluster) throw new Error("the answer is not one of EKS");
   return answer?.cluster;
 }

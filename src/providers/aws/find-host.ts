@@ -2,8 +2,8 @@
 import type { Endpoint, HostEvidence, ProviderContext, StackView } from "../../core/provider/provider.js";
 import { referencesOf, type Properties } from "../../core/state/state.js";
 import { normalizeAddress } from "../../core/endpoints/address.js";
-import { askCaller } from "./access/caller.js";
-import { reasonOf } from "./access/faults.js";
+import { getCallerIdentity } from "./access/caller.js";
+import { describeAwsError } from "./access/errors.js";
 import { readProfiles } from "./access/profiles.js";
 import { openSession, type Access } from "./access/session.js";
 import { settingsOf } from "./access/settings.js";
@@ -104,13 +104,13 @@ async function askAboutCluster(
     try {
       const settings = settingsOf(inputs, { env, dir: stack.dir });
       const access = { settings, profiles: await readProfiles(settings), region: arn.region };
-      const caller = await askCaller(access, context);
+      const caller = await getCallerIdentity(access, context);
       if (caller.is !== "known") failures.add(caller.reason);
       else if (caller.account !== arn.account) failures.add(`the credentials are those of account ${caller.account}`);
       else return await askEks(arn, endpoint, access, context);
     } catch (error) {
       context.signal.throwIfAborted();
-      failures.add(reasonOf(error));
+      failures.add(describeAwsError(error));
     }
   }
   return { status: "unknown", evidence: `EKS couldn't be asked about ${arn.text}: ${[...failures].join("; ")}` };

@@ -5,7 +5,7 @@ import { textOf } from "../../core/state/properties.js";
 import type { Endpoint, Findings, ProviderContext, StackView } from "../../core/provider/provider.js";
 import { isDeleted, isProvider, labelOf, packageOf, resourcesOf, type Resource } from "../../core/state/state.js";
 import { proxyRefusal } from "../../system/http/failures.js";
-import { askCaller, type Caller } from "./access/caller.js";
+import { getCallerIdentity, type CallerIdentity } from "./access/caller.js";
 import { customEndpoint } from "./access/endpoints.js";
 import { readProfiles, regionOf } from "./access/profiles.js";
 import type { Access } from "./access/session.js";
@@ -84,7 +84,7 @@ async function checkRegion(
   context: ProviderContext,
 ): Promise<RegionResources> {
   const { settings, region } = access;
-  const caller = await askCaller(access, context);
+  const caller = await getCallerIdentity(access, context);
   const url = stsUrl(access);
   let check = checkAccess(caller, access, resources, `${labelOf(provider)} (${url})`);
 
@@ -92,7 +92,7 @@ async function checkRegion(
   const confirmed = check.status === "alive" && ownArns(resources).some(({ account }) => isAccount(account));
   if (stack.usesEsc && !settings.accessKey && !confirmed) {
     check = { status: "unchecked", reason: "the stack opens an ESC environment, which may hold its credentials" };
-  } else if (caller.is === "stand-in") {
+  } else if (caller.is === "no-sts") {
     return {
       provider,
       resources,
@@ -125,7 +125,12 @@ function stsUrl({ settings, profiles, region }: Access): string {
   return `https://sts.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
 }
 
-function checkAccess(caller: Caller, access: Access, resources: readonly Resource[], object: string): AccessCheck {
+function checkAccess(
+  caller: CallerIdentity,
+  access: Access,
+  resources: readonly Resource[],
+  object: string,
+): AccessCheck {
   const { settings, profiles } = access;
   const refused = (blocker: Omit<Blocker, "object">): AccessCheck => ({
     status: "refused",
@@ -167,7 +172,7 @@ function ownArns(resources: readonly Resource[]): { resource: Resource; account:
 }
 
 function accountMismatch(
-  { account, arn }: Extract<Caller, { is: "known" }>,
+  { account, arn }: Extract<CallerIdentity, { is: "known" }>,
   { settings }: Access,
   resources: readonly Resource[],
 ): Omit<Blocker, "object"> | undefined {

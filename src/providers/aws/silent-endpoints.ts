@@ -5,7 +5,7 @@
 import type { Blocker } from "../../core/errors.js";
 import type { Findings, ProviderContext, StackView } from "../../core/provider/provider.js";
 import { labelOf, type Resource } from "../../core/state/state.js";
-import { askCaller } from "./access/caller.js";
+import { getCallerIdentity } from "./access/caller.js";
 import { customEndpoint, type Service } from "./access/endpoints.js";
 import type { Access } from "./access/session.js";
 import type { RegionResources } from "./regions.js";
@@ -52,7 +52,7 @@ async function silenceAt(url: string, access: Access, context: ProviderContext):
     assumeRoles: [],
     assumeRoleWithWebIdentity: [],
   };
-  const caller = await askCaller({ ...access, settings }, context);
+  const caller = await getCallerIdentity({ ...access, settings }, context);
   return caller.is === "unanswered" ? caller.reason : undefined;
 }
 

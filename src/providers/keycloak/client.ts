@@ -10,12 +10,12 @@ export interface Reply {
 
 const TIMEOUT_MS = 10_000;
 
-export const fieldOf = (body: unknown, key: string): string | undefined => {
+export const textField = (body: unknown, key: string): string | undefined => {
   const value = (body as Record<string, unknown> | null | undefined)?.[key];
   return typeof value === "string" ? value : undefined;
 };
 
-export const path = (...parts: readonly string[]): string => parts.map(encodeURIComponent).join("/");
+export const encodePath = (...parts: readonly string[]): string => parts.map(encodeURIComponent).join("/");
 
 export class KeycloakClient {
   readonly #http: HttpClient;
@@ -45,7 +45,7 @@ export class KeycloakClient {
 
   /** Whether a Keycloak has the login realm under this base path. Needs no credentials. */
   realmInfo(basePath: string, signal: AbortSignal): Promise<Reply> {
-    return this.#send(`${this.settings.url}${basePath}/realms/${path(this.settings.realm)}`, signal);
+    return this.#send(`${this.settings.url}${basePath}/realms/${encodePath(this.settings.realm)}`, signal);
   }
 
   async login(signal: AbortSignal): Promise<Reply> {
@@ -53,12 +53,16 @@ export class KeycloakClient {
     const grant =
       username && password ? { grant_type: "password", username, password } : { grant_type: "client_credentials" };
     const form = { client_id: clientId, ...(clientSecret && { client_secret: clientSecret }), ...grant };
-    const reply = await this.#send(`${url}${basePath}/realms/${path(realm)}/protocol/openid-connect/token`, signal, {
-      method: "POST",
-      headers: { "content-type": "application/x-www-form-urlencoded" },
-      body: new URLSearchParams(form as Record<string, string>).toString(),
-    });
-    this.#token = fieldOf(reply.body, "access_token") ?? "";
+    const reply = await this.#send(
+      `${url}${basePath}/realms/${encodePath(realm)}/protocol/openid-connect/token`,
+      signal,
+      {
+        method: "POST",
+        headers: { "content-type": "application/x-www-form-urlencoded" },
+        body: new URLSearchParams(form as Record<string, string>).toString(),
+      },
+    );
+    this.#token = textField(reply.body, "access_token") ?? "";
     this.conceal(this.#token);
     return reply;
   }

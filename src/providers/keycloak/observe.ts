@@ -10,7 +10,7 @@ import { messageOf } from "../../core/errors.js";
 import type { Observation, ProviderContext, StackView } from "../../core/provider/provider.js";
 import { textOf } from "../../core/state/properties.js";
 import { labelOf, type Resource } from "../../core/state/state.js";
-import { fieldOf, type KeycloakClient } from "./client.js";
+import { textField, type KeycloakClient } from "./client.js";
 import { connect, type Connection } from "./connections.js";
 import { isAdopted, isRealm, isUser, realmKey, realmOf } from "./entries.js";
 import { loginsOf } from "./own-login.js";
@@ -111,7 +111,7 @@ async function lookUpIn(
 
 async function isLoginRealmGone(client: KeycloakClient, signal: AbortSignal): Promise<boolean> {
   const { status, body } = await client.realmInfo(client.settings.basePath, signal);
-  return status === 404 && /realm does not exist/i.test(fieldOf(body, "error") ?? "");
+  return status === 404 && /realm does not exist/i.test(textField(body, "error") ?? "");
 }
 
 /** The user that this entry is, or belongs to. A service account is in no list of users, so it doesn't count. */

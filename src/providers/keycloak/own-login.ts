@@ -6,7 +6,7 @@ import type { ProviderStep, StackView } from "../../core/provider/provider.js";
 import { withDependencies, withDependents } from "../../core/state/dependencies.js";
 import { textOf } from "../../core/state/properties.js";
 import { isDeleted, labelOf, needsPulumi, resourcesOf, type Resource } from "../../core/state/state.js";
-import { path } from "./client.js";
+import { encodePath } from "./client.js";
 import type { Connection } from "./connections.js";
 import { isAdopted, isUser, ownedRealms, ownerIdsOf, realmOf } from "./entries.js";
 import { deleteFailed, describeReply } from "./realms.js";
@@ -42,7 +42,7 @@ export function ownLoginStep(
   const realm = ownedRealms(connection).find(({ id }) => id === name && name !== "master");
   const targets = realm ? [realm] : logins;
   const routes = targets.map((it) =>
-    it === realm ? path(name) : path(name, isUser(it) ? "users" : "clients", it.id ?? ""),
+    it === realm ? encodePath(name) : encodePath(name, isUser(it) ? "users" : "clients", it.id ?? ""),
   );
   const lost = realm ? inLoginRealm.filter(({ urn }) => needed.has(urn) || urn === realm.urn) : loginAndGrants;
   const lostUrns = new Set(urnsOf(lost));

@@ -6,7 +6,7 @@ import { providerEnv } from "../../core/state/properties.js";
 import type { Properties, Resource } from "../../core/state/state.js";
 import { networkKey } from "../../system/http/client.js";
 import { describeFailure, failureKindOf, isGatewayStatus, proxyRefusal } from "../../system/http/failures.js";
-import { fieldOf, KeycloakClient, type Reply } from "./client.js";
+import { textField, KeycloakClient, type Reply } from "./client.js";
 import { endpointUrl, FRESH_CREDENTIAL_VARIABLES, freshCredentials, settingsOf, type Settings } from "./settings.js";
 
 export interface Probe extends Pick<Endpoint, "status" | "reason" | "unrecognized"> {
@@ -41,7 +41,8 @@ export async function probeProvider(provider: Resource, stack: StackView, contex
     : saved;
 }
 
-const isKeycloak = ({ status, body }: Reply): boolean => status === 200 && fieldOf(body, "token-service") !== undefined;
+const isKeycloak = ({ status, body }: Reply): boolean =>
+  status === 200 && textField(body, "token-service") !== undefined;
 
 async function probe(client: KeycloakClient, signal: AbortSignal): Promise<Probe> {
   const { url, clientSecret, username, password, accessToken, usesJwt } = client.settings;
@@ -61,7 +62,7 @@ async function probe(client: KeycloakClient, signal: AbortSignal): Promise<Probe
       return canLogIn ? { client, status: "alive" } : unchecked("only the provider can get its credentials");
     }
     if (status >= 300 && status < 400) return { ...unchecked("it redirects"), unrecognized: true };
-    return status !== 404 && fieldOf(body, "error")
+    return status !== 404 && textField(body, "error")
       ? credentialsRejected(client, reply)
       : await explainMissingRealm(client, reply, signal);
   } catch (error) {
@@ -91,7 +92,7 @@ function credentialsRejected(client: KeycloakClient, { body }: Reply): Probe {
       : [`client ${clientId}`, FRESH_CREDENTIAL_VARIABLES.clientSecret];
   return refused(client, {
     code: "keycloak-credentials",
-    cause: `credentials rejected: ${who} in realm ${realm} (${fieldOf(body, "error_description") ?? fieldOf(body, "error")})`,
+    cause: `credentials rejected: ${who} in realm ${realm} (${textField(body, "error_description") ?? textField(body, "error")})`,
     next: `Put fresh ones in ${variable} and run again; no \`pulumi up\` is needed.`,
   });
 }
@@ -110,7 +111,7 @@ async function explainMissingRealm(
       next: `Set the provider's basePath to "${otherPath}" and run \`pulumi up\`, or serve Keycloak under "${basePath}" again.`,
     });
   }
-  const error = fieldOf(body, "error");
+  const error = textField(body, "error");
   const blocker = {
     code: "keycloak-path",
     cause: `it answers ${status}${error ? ` (${error})` : ""}, and has no realm ${realm} under the base path "${basePath}"`,

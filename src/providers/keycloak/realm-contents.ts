@@ -3,7 +3,7 @@
  * see, so an empty one proves nothing. These functions use only calls that fail without the right, and then throw.
  */
 import pLimit from "p-limit";
-import { fieldOf, path, type KeycloakClient, type Reply } from "./client.js";
+import { textField, encodePath, type KeycloakClient, type Reply } from "./client.js";
 import { describeReply, hasUserFederation } from "./realms.js";
 
 const PAGE_SIZE = 500;
@@ -30,27 +30,27 @@ export async function exportRealm(
   signal: AbortSignal,
 ): Promise<RealmExport> {
   const query = `exportClients=${parts.clients}&exportGroupsAndRoles=${parts.groupsAndRoles}`;
-  const reply = await client.admin("POST", `/${path(realm)}/partial-export?${query}`, signal);
+  const reply = await client.admin("POST", `/${encodePath(realm)}/partial-export?${query}`, signal);
   const exported = bodyOf(reply, "a partial export") as Record<string, unknown[] | undefined>;
-  if (fieldOf(exported, "realm") !== realm) throw new Error("the partial export isn't that of this realm");
+  if (textField(exported, "realm") !== realm) throw new Error("the partial export isn't that of this realm");
   return {
     ids: new Set(idsIn(exported)),
-    hasAlias: (list, alias) => exported[list]?.some((it) => fieldOf(it, "alias") === alias) ?? false,
+    hasAlias: (list, alias) => exported[list]?.some((it) => textField(it, "alias") === alias) ?? false,
   };
 }
 
 function idsIn(value: unknown): string[] {
   if (typeof value !== "object" || value === null) return [];
-  const own = [fieldOf(value, "id"), fieldOf(value, "internalId")].filter((id) => id !== undefined);
+  const own = [textField(value, "id"), textField(value, "internalId")].filter((id) => id !== undefined);
   return [...own, ...Object.values(value).flatMap(idsIn)];
 }
 
 async function listIds(client: KeycloakClient, realm: string, what: string, signal: AbortSignal): Promise<Set<string>> {
   const ids = new Set<string>();
   for (let first = 0; ; first += PAGE_SIZE) {
-    const route = `/${path(realm, what)}?briefRepresentation=true&first=${first}&max=${PAGE_SIZE}`;
+    const route = `/${encodePath(realm, what)}?briefRepresentation=true&first=${first}&max=${PAGE_SIZE}`;
     const page = bodyOf(await client.admin("GET", route, signal), `its ${what}`) as unknown[];
-    page.forEach((it) => ids.add(fieldOf(it, "id") ?? ""));
+    page.forEach((it) => ids.add(textField(it, "id") ?? ""));
     if (page.length < PAGE_SIZE) return ids;
   }
 }
@@ -73,9 +73,9 @@ export async function existingUsers(
 ): Promise<Set<string>> {
   if (await shouldListUsers(client, realm, ids.length, signal)) return listIds(client, realm, "users", signal);
   const found = await pLimit(8).map(ids, async (id) => {
-    const reply = await client.admin("GET", `/${path(realm, "users", id)}`, signal);
-    if (reply.status === 404 && /user not found/i.test(fieldOf(reply.body, "error") ?? "")) return [];
-    return fieldOf(bodyOf(reply, "a user"), "id") ?? [];
+    const reply = await client.admin("GET", `/${encodePath(realm, "users", id)}`, signal);
+    if (reply.status === 404 && /user not found/i.test(textField(reply.body, "error") ?? "")) return [];
+    return textField(bodyOf(reply, "a user"), "id") ?? [];
   });
   return new Set(found.flat());
 }
@@ -91,9 +91,9 @@ async function shouldListUsers(
 ): Promise<boolean> {
   if (wanted <= CALLS_TO_DECIDE + 1) return false;
   const [count, mayViewAll, federated] = await Promise.all([
-    client.admin("GET", `/${path(realm)}/users/count`, signal),
+    client.admin("GET", `/${encodePath(realm)}/users/count`, signal),
     // For a user that doesn't exist, this route needs the right to view all users.
-    client.admin("GET", `/${path(realm)}/attack-detection/brute-force/users/none`, signal),
+    client.admin("GET", `/${encodePath(realm)}/attack-detection/brute-force/users/none`, signal),
     // Listing a federated store would import all its users.
     hasUserFederation(client, realm, signal),
   ]);

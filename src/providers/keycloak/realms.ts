@@ -2,7 +2,7 @@
 import { UnwindError } from "../../core/errors.js";
 import type { StepContext } from "../../core/provider/provider.js";
 import { waitFor } from "../../core/time/wait.js";
-import { fieldOf, path, type KeycloakClient, type Reply } from "./client.js";
+import { textField, encodePath, type KeycloakClient, type Reply } from "./client.js";
 import { endpointUrl } from "./settings.js";
 
 /** `replaced`: the recorded realm is gone, and another, with this `id`, has its name. */
@@ -19,17 +19,17 @@ export async function realmStatus(
   id: string | undefined,
   signal: AbortSignal,
 ): Promise<RealmStatus> {
-  const { status, body } = await client.admin("GET", `/${path(name)}`, signal);
-  const found = fieldOf(body, "id");
+  const { status, body } = await client.admin("GET", `/${encodePath(name)}`, signal);
+  const found = textField(body, "id");
   if (status === 200 && found && (found === id || !id)) return { is: "live" };
-  const missing = status === 404 && /realm not found/i.test(fieldOf(body, "error") ?? "");
+  const missing = status === 404 && /realm not found/i.test(textField(body, "error") ?? "");
   if (!missing && !found) return { is: "unknown", why: `Keycloak answers ${status} and gives no id` };
   if (!id) return { is: "unknown", why: "no realm has that name, and no state records its id to rule out a rename" };
 
   const all = await client.admin("GET", "?briefRepresentation=true", signal);
   if (!Array.isArray(all.body)) return { is: "unknown", why: `listing the realms answers ${all.status}` };
-  const renamed = fieldOf(
-    all.body.find((realm) => fieldOf(realm, "id") === id),
+  const renamed = textField(
+    all.body.find((realm) => textField(realm, "id") === id),
     "realm",
   );
   if (renamed) return { is: "renamed", name: renamed };
@@ -42,7 +42,7 @@ export async function hasUserFederation(
   realm: string,
   signal: AbortSignal,
 ): Promise<boolean | undefined> {
-  const route = `/${path(realm)}/components?type=org.keycloak.storage.UserStorageProvider`;
+  const route = `/${encodePath(realm)}/components?type=org.keycloak.storage.UserStorageProvider`;
   const { body } = await client.admin("GET", route, signal);
   return Array.isArray(body) ? body.length > 0 : undefined;
 }
@@ -58,7 +58,7 @@ export function deleteFailed(client: KeycloakClient, what: string, cause: string
 }
 
 export const describeReply = ({ status, body }: Reply): string =>
-  `Keycloak answers ${status} ${fieldOf(body, "error") ?? fieldOf(body, "errorMessage") ?? ""}`.trim();
+  `Keycloak answers ${status} ${textField(body, "error") ?? textField(body, "errorMessage") ?? ""}`.trim();
 
 const ATTEMPTS = 4;
 
@@ -75,7 +75,7 @@ export async function deleteRealm(
   const attempt = async (): Promise<string | undefined> => {
     let status = await realmStatus(client, name, id, signal);
     if (status.is === "live") {
-      const reply = await client.admin("DELETE", `/${path(name)}`, signal);
+      const reply = await client.admin("DELETE", `/${encodePath(name)}`, signal);
       if (reply.status >= 500 || reply.status === 429) throw new Error(describeReply(reply));
       if (reply.status >= 300 && reply.status !== 404) throw fail(describeReply(reply));
       status = await realmStatus(client, name, id, signal);

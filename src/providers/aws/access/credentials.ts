@@ -7,7 +7,7 @@ import { devNull } from "node:os";
 import type { Credentials as Issued, STS } from "@aws-sdk/client-sts";
 import { execa } from "execa";
 import { z } from "zod";
-import { isOn, type Profiles, type Section } from "./profiles.js";
+import { isEnabled, type Profiles, type Section } from "./profiles.js";
 import { resolvePath, type Role, type Settings } from "./settings.js";
 import type { Transport } from "./transport.js";
 
@@ -166,7 +166,7 @@ async function fromMachine(sources: CredentialSources): Promise<Credentials> {
 }
 
 async function fromInstance({ settings, profiles }: CredentialSources): Promise<Credentials> {
-  if (settings.skipMetadataApiCheck || isOn(settings, profiles, "ec2_metadata_disabled")) {
+  if (settings.skipMetadataApiCheck || isEnabled(settings, profiles, "ec2_metadata_disabled")) {
     throw new Error("no AWS credentials were found");
   }
   // The SDK takes the service's address from this process alone, so it is asked only where that is the stack's too.

@@ -1,4 +1,4 @@
-import { isOn, type Profiles } from "./profiles.js";
+import { isEnabled, type Profiles } from "./profiles.js";
 import type { Settings } from "./settings.js";
 
 /** Each service that is called: its id in variables and config files, and its names in the `endpoints` setting. */
@@ -29,16 +29,16 @@ export function customEndpoint(service: Service, settings: Settings, profiles: P
   ];
   const url = [
     ...settings.endpoints.flatMap((block) => names.map((name) => block[name])),
-    ...(isOn(settings, profiles, "ignore_configured_endpoint_urls") ? [] : ambient),
+    ...(isEnabled(settings, profiles, "ignore_configured_endpoint_urls") ? [] : ambient),
   ].find((candidate): candidate is string => typeof candidate === "string" && candidate.trim() !== "");
   return url && (url.includes("://") ? url.trim() : `https://${url.trim()}`);
 }
 
 /**
- * The provider talks to a stand-in for AWS, such as an emulator or another make of object store, which has no such
+ * The provider talks to something other than AWS, such as an emulator or an S3-compatible store, which has no such
  * service. Its keys then mean nothing to AWS itself, and must not be sent there.
  */
-export function isMissingFromStandIn(service: Service, settings: Settings, profiles: Profiles): boolean {
+export function lacksCustomEndpoint(service: Service, settings: Settings, profiles: Profiles): boolean {
   const replacesAny =
     settings.endpoints.some((block) => Object.values(block).some(Boolean)) ||
     (Object.keys(SERVICES) as Service[]).some((other) => customEndpoint(other, settings, profiles));

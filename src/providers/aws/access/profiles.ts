@@ -71,5 +71,5 @@ export const regionOf = ({ region, env }: Settings, profiles: Profiles): string 
   region || env.AWS_REGION || env.AWS_DEFAULT_REGION || profiles.current.region;
 
 /** A switch that the environment may set as `AWS_NAME`, and a profile as `name`. */
-export const isOn = ({ env }: Settings, profiles: Profiles, name: string): boolean =>
+export const isEnabled = ({ env }: Settings, profiles: Profiles, name: string): boolean =>
   (env[`AWS_${name.toUpperCase()}`] || profiles.current[name])?.trim().toLowerCase() === "true";

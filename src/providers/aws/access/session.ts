@@ -9,8 +9,8 @@ import type { S3 } from "@aws-sdk/client-s3";
 import type { STS, STSClientConfig } from "@aws-sdk/client-sts";
 import type { ProviderContext } from "../../../core/provider/provider.js";
 import { findCredentials, type Credentials } from "./credentials.js";
-import { customEndpoint, isMissingFromStandIn, type Service } from "./endpoints.js";
-import { isOn, type Profiles } from "./profiles.js";
+import { customEndpoint, lacksCustomEndpoint, type Service } from "./endpoints.js";
+import { isEnabled, type Profiles } from "./profiles.js";
 import type { Settings } from "./settings.js";
 import { openTransport, type Transport } from "./transport.js";
 
@@ -93,12 +93,12 @@ export function openSession(
 
   // Whatever is left out here, the SDK would take from this process's environment and files.
   async function connect<S extends Service>(service: S, credentials: Config["credentials"]): Promise<Clients[S]> {
-    if (isMissingFromStandIn(service, settings, profiles)) {
+    if (lacksCustomEndpoint(service, settings, profiles)) {
       throw new Error(`the provider has endpoints of its own, and none for ${service}`);
     }
     const endpoint = customEndpoint(service, settings, profiles);
     const variant = (set: boolean | undefined, name: string): boolean =>
-      !endpoint && (set === true || isOn(settings, profiles, name));
+      !endpoint && (set === true || isEnabled(settings, profiles, name));
     return createClient(service, {
       region: (service === "sts" && settings.stsRegion) || region,
       endpoint,

@@ -1,6 +1,6 @@
 /** Lists what Kubernetes controllers have made in AWS, and knows how each kind is deleted. */
 import type { Filter } from "@aws-sdk/client-ec2";
-import { isNamed, isPassing, reasonOf } from "../access/faults.js";
+import { hasErrorName, isTransient, describeAwsError } from "../access/errors.js";
 import type { Session } from "../access/session.js";
 import { ownershipOf, isLoadBalancerGroup, tagsOf, type Ownership, type Tags } from "./tags.js";
 
@@ -122,7 +122,7 @@ async function* withTags(
   // One that was deleted since it was listed fails the whole call.
   const tagged = (ids: string[]): ReturnType<typeof ask> =>
     ask(ids).catch(async (error: unknown) => {
-      if (!isNamed(error, /NotFound/)) throw error;
+      if (!hasErrorName(error, /NotFound/)) throw error;
       return ids.length === 1 ? [] : (await Promise.all(ids.map((id) => tagged([id])))).flat();
     });
   const inside = page.filter((item) => !vpc || !item.vpc || item.vpc === vpc);
@@ -208,8 +208,8 @@ export async function listTaggedResources(
       }
     } catch (error) {
       signal.throwIfAborted();
-      retryable ||= isPassing(error);
-      notChecked.push(`Leftover ${what} in ${session.region}: ${reasonOf(error)}`);
+      retryable ||= isTransient(error);
+      notChecked.push(`Leftover ${what} in ${session.region}: ${describeAwsError(error)}`);
     }
     return tagged;
   });

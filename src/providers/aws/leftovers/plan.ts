@@ -9,7 +9,7 @@ import type {
 import { mergeFindings } from "../../../core/report/diagnostics.js";
 import { isDeleted, isManaged, labelOf, resourcesOf, type Resource } from "../../../core/state/state.js";
 import { truncateList } from "../../../core/text.js";
-import { checking } from "../access/faults.js";
+import { runCheck } from "../access/errors.js";
 import { openSession, type Session } from "../access/session.js";
 import { clusterName, findCluster, isCluster, checkClusterReplaced } from "../eks.js";
 import type { RegionResources } from "../regions.js";
@@ -68,7 +68,7 @@ export async function planLeftovers(
 
   for (const vpc of vpcs) {
     const earlier = clustersDeletedEarlier(vpc, destroy, known);
-    const former: Findings & { clusters?: ClusterIdentity[] } = await checking(
+    const former: Findings & { clusters?: ClusterIdentity[] } = await runCheck(
       `What clusters left in ${vpc}`,
       context.signal,
       async () => ({
@@ -94,7 +94,7 @@ async function deletedClusters(clusters: readonly ClusterIdentity[], session: Se
 }
 
 function checkIdentity(cluster: Resource, session: Session, { signal }: ProviderContext): Promise<Findings> {
-  return checking(`Whether ${labelOf(cluster)} is the cluster that the state records`, signal, async () => {
+  return runCheck(`Whether ${labelOf(cluster)} is the cluster that the state records`, signal, async () => {
     const blocker = checkClusterReplaced(cluster, await findCluster(session, clusterName(cluster)));
     return { blockers: blocker ? [blocker] : [] };
   });

@@ -3,7 +3,7 @@ import { UnwindError } from "../../../core/errors.js";
 import type { Findings, ProviderStep, RemainingResource, StepContext } from "../../../core/provider/provider.js";
 import { truncateList } from "../../../core/text.js";
 import { waitFor } from "../../../core/time/wait.js";
-import { checking, reasonOf } from "../access/faults.js";
+import { runCheck, describeAwsError } from "../access/errors.js";
 import { openSession, type Access } from "../access/session.js";
 import { findCluster } from "../eks.js";
 import { describeResource, listTaggedResources } from "./inventory.js";
@@ -65,7 +65,7 @@ export function awaitLoadBalancersStep({ access, cluster, ids }: SweepTarget, cl
       await tagVpcWithCluster(session, cluster).catch((error: unknown) => {
         signal.throwIfAborted();
         const warning = `A second run may not know that cluster ${cluster.name} ran in ${cluster.vpc}, which couldn't be tagged`;
-        context.report({ warnings: [`${warning}: ${reasonOf(error)}`] });
+        context.report({ warnings: [`${warning}: ${describeAwsError(error)}`] });
       });
     },
   };
@@ -78,7 +78,7 @@ async function sweepIfGone(
 ): Promise<SweepResult | undefined> {
   const session = openSession(access, context);
   let swept: SweepResult | undefined;
-  const findings = await checking(
+  const findings = await runCheck(
     `Leftovers of cluster ${cluster.name}`,
     context.signal,
     async (): Promise<Findings> => {

@@ -3,7 +3,7 @@ import type { Findings, ProviderContext } from "../../../core/provider/provider.
 import { mergeFindings } from "../../../core/report/diagnostics.js";
 import { isManaged, resourcesOf, type State } from "../../../core/state/state.js";
 import { truncateList } from "../../../core/text.js";
-import { checking } from "../access/faults.js";
+import { runCheck } from "../access/errors.js";
 import { openSession, type Session } from "../access/session.js";
 import { findCluster, isCluster } from "../eks.js";
 import type { RegionResources } from "../regions.js";
@@ -20,7 +20,7 @@ export async function surveyRegion(
   const session = openSession(access, context);
   const known = resourcesOf(state);
   const managed = new Set(known.filter(isManaged).flatMap(({ id }) => id ?? []));
-  return checking(`Leftovers in ${access.region}`, context.signal, async () => {
+  return runCheck(`Leftovers in ${access.region}`, context.signal, async () => {
     const clusters = resources.filter(isCluster).map((cluster) => identifyCluster(cluster, known));
     for (const { id = "" } of resources.filter(isVpc)) {
       const former = await formerClusters(id, state, session, account);

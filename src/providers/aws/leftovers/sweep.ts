@@ -2,7 +2,7 @@
 import type { StepContext } from "../../../core/provider/provider.js";
 import { truncateList } from "../../../core/text.js";
 import { waitFor } from "../../../core/time/wait.js";
-import { isNamed, isPassing, reasonOf } from "../access/faults.js";
+import { hasErrorName, isTransient, describeAwsError } from "../access/errors.js";
 import type { Session } from "../access/session.js";
 import { describeResource, listTaggedResources, type TaggedResource } from "./inventory.js";
 import { classifyLeftovers, type Leftovers } from "./classify.js";
@@ -52,9 +52,9 @@ export async function sweep(
       });
     } catch (error) {
       signal.throwIfAborted();
-      if (isNamed(error, /NotFound/)) return;
-      refusals.set(item.id, reasonOf(error));
-      if (!isPassing(error)) givenUp.add(item.id);
+      if (hasErrorName(error, /NotFound/)) return;
+      refusals.set(item.id, describeAwsError(error));
+      if (!isTransient(error)) givenUp.add(item.id);
     }
   }
 

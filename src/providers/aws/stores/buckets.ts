@@ -1,5 +1,5 @@
 import { textOf } from "../../../core/state/properties.js";
-import { unless } from "../access/faults.js";
+import { ignoreErrors } from "../access/errors.js";
 import type { StoreKind } from "./store-kind.js";
 
 interface Marker {
@@ -25,7 +25,7 @@ export const buckets: StoreKind = {
     let from: Marker | undefined = {};
     while (from) {
       const start: Marker = from;
-      const page = await s3.listObjectVersions({ ...bucket, ...start }).catch(unless(/^NoSuchBucket$/));
+      const page = await s3.listObjectVersions({ ...bucket, ...start }).catch(ignoreErrors(/^NoSuchBucket$/));
       const versions = [...(page?.Versions ?? []), ...(page?.DeleteMarkers ?? [])];
       if (!page || (versions.length === 0 && !page.IsTruncated)) return;
       from = page.IsTruncated

@@ -6,7 +6,7 @@ import { withDependencies } from "../../../core/state/dependencies.js";
 import { isManaged, labelOf, nameOf, type Resource } from "../../../core/state/state.js";
 import { truncateList } from "../../../core/text.js";
 import { waitFor } from "../../../core/time/wait.js";
-import { checking, isNamed, reasonOf } from "../access/faults.js";
+import { runCheck, hasErrorName, describeAwsError } from "../access/errors.js";
 import { openSession, type Access } from "../access/session.js";
 import type { RegionResources } from "../regions.js";
 import { buckets } from "./buckets.js";
@@ -47,7 +47,7 @@ export function checkEmpty(
   context: ProviderContext,
 ): Promise<Findings> {
   const { kind, resource, access, account } = store;
-  return checking(`Whether ${titleOf(store)} is empty`, context.signal, async () => {
+  return runCheck(`Whether ${titleOf(store)} is empty`, context.signal, async () => {
     for await (const { items } of kind.batches(resource, openSession(access, context), account)) {
       const staying = new Set(items.filter(({ key }) => !key || !deletedKeys.has(key)).map(({ label }) => label));
       if (staying.size === 0) continue;
@@ -121,9 +121,9 @@ async function emptyStore(store: Store, context: StepContext): Promise<void> {
   } catch (error) {
     context.signal.throwIfAborted();
     // It may well be empty, and then Pulumi needs no right to list it.
-    if (!seenAny && isNamed(error, /^AccessDenied/)) {
-      context.report({ notChecked: [`Whether ${titleOf(store)} is empty: ${reasonOf(error)}`] });
-    } else failure = reasonOf(error);
+    if (!seenAny && hasErrorName(error, /^AccessDenied/)) {
+      context.report({ notChecked: [`Whether ${titleOf(store)} is empty: ${describeAwsError(error)}`] });
+    } else failure = describeAwsError(error);
   } finally {
     const what = `Deleted ${kind.holds} from ${titleOf(store)}: ${deleted}`;
     if (deleted > 0) context.report({ forced: [{ word: "data", what }] });

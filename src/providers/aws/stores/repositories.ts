@@ -1,5 +1,5 @@
 import { textOf } from "../../../core/state/properties.js";
-import { isNamed } from "../access/faults.js";
+import { hasErrorName } from "../access/errors.js";
 import type { StoreKind } from "./store-kind.js";
 
 /** An image that a multi-platform index names can go only after that index, in the next round. */
@@ -30,7 +30,7 @@ export const repositories: StoreKind = {
         };
       }
     } catch (error) {
-      if (!isNamed(error, /^RepositoryNotFoundException$/)) throw error;
+      if (!hasErrorName(error, /^RepositoryNotFoundException$/)) throw error;
     }
   },
 };

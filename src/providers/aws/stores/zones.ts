@@ -1,6 +1,6 @@
 import type { ListResourceRecordSetsRequest } from "@aws-sdk/client-route-53";
 import { textOf } from "../../../core/state/properties.js";
-import { unless } from "../access/faults.js";
+import { ignoreErrors } from "../access/errors.js";
 import type { StoreKind } from "./store-kind.js";
 
 /** Route 53 answers in lower case, with a final dot, and with octal escapes such as `\052` for `*`. */
@@ -36,7 +36,7 @@ export const zones: StoreKind = {
     let request: ListResourceRecordSetsRequest | undefined = zone;
     while (request) {
       const asked: ListResourceRecordSetsRequest = request;
-      const page = await route53.listResourceRecordSets(asked).catch(unless(/^NoSuchHostedZone$/));
+      const page = await route53.listResourceRecordSets(asked).catch(ignoreErrors(/^NoSuchHostedZone$/));
       if (!page) return;
       // Route 53 creates and deletes the zone's own NS and SOA records.
       const records = (page.ResourceRecordSets ?? []).filter(

@@ -3,7 +3,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { customEndpoint, isMissingFromStandIn } from "../../../../src/providers/aws/access/endpoints.js";
+import { customEndpoint, lacksCustomEndpoint } from "../../../../src/providers/aws/access/endpoints.js";
 import { readProfiles } from "../../../../src/providers/aws/access/profiles.js";
 import { settingsOf } from "../../../../src/providers/aws/access/settings.js";
 import { withProxySettings } from "../../../../src/providers/aws/access/transport.js";
@@ -63,11 +63,11 @@ describe("the AWS provider's settings", () => {
 
   it("keep another store's keys away from AWS, but not those of a user of private endpoints", () => {
     const endpoints = [{ s3: "http://store" }];
-    const standIn = read({ endpoints, skipCredentialsValidation: "true" });
-    assert.equal(isMissingFromStandIn("sts", standIn, NO_FILES), true);
-    assert.equal(isMissingFromStandIn("s3", standIn, NO_FILES), false);
-    assert.equal(isMissingFromStandIn("sts", read({ endpoints }), NO_FILES), false);
-    assert.equal(isMissingFromStandIn("sts", read({ skipCredentialsValidation: true }), NO_FILES), false);
+    const otherStore = read({ endpoints, skipCredentialsValidation: "true" });
+    assert.equal(lacksCustomEndpoint("sts", otherStore, NO_FILES), true);
+    assert.equal(lacksCustomEndpoint("s3", otherStore, NO_FILES), false);
+    assert.equal(lacksCustomEndpoint("sts", read({ endpoints }), NO_FILES), false);
+    assert.equal(lacksCustomEndpoint("sts", read({ skipCredentialsValidation: true }), NO_FILES), false);
   });
 
   it("choose a proxy as the provider does", () => {

@@ -2,29 +2,29 @@
 import type { Findings } from "../../../core/provider/provider.js";
 import { describeFailure, failureKindOf, isGatewayStatus } from "../../../system/http/failures.js";
 
-interface Fault {
+interface SdkError {
   readonly name?: string;
   readonly $metadata?: { readonly httpStatusCode?: number };
 }
 
-const faultOf = (error: unknown): Fault => (error instanceof Error ? error : {});
+const asSdkError = (error: unknown): SdkError => (error instanceof Error ? error : {});
 
-export const isNamed = (error: unknown, names: RegExp): boolean => names.test(faultOf(error).name ?? "");
+export const hasErrorName = (error: unknown, names: RegExp): boolean => names.test(asSdkError(error).name ?? "");
 
 /** STS's answers to bad keys, to an old token, and to a role that may not be assumed. */
-export const isRejection = (error: unknown): boolean =>
-  isNamed(
+export const rejectsCredentials = (error: unknown): boolean =>
+  hasErrorName(
     error,
     /^(InvalidClientTokenId|SignatureDoesNotMatch|ExpiredToken|InvalidIdentityToken|IDPRejectedClaim|AccessDenied)/,
   );
 
 /** Nothing answered, or a gateway says that nothing is behind it. A certificate that isn't trusted is an answer. */
-export const isSilence = (error: unknown): boolean =>
-  failureKindOf(error) === "unreachable" || isGatewayStatus(faultOf(error).$metadata?.httpStatusCode);
+export const isUnreachable = (error: unknown): boolean =>
+  failureKindOf(error) === "unreachable" || isGatewayStatus(asSdkError(error).$metadata?.httpStatusCode);
 
 /** One line, with AWS's name for the error. */
-export function reasonOf(error: unknown): string {
-  const { name, $metadata } = faultOf(error);
+export function describeAwsError(error: unknown): string {
+  const { name, $metadata } = asSdkError(error);
   const line = describeFailure(error);
   const status = $metadata?.httpStatusCode;
   if (!status) return line;
@@ -32,15 +32,15 @@ export function reasonOf(error: unknown): string {
 }
 
 /** For `catch`: undefined where AWS answers with one of these errors. */
-export const unless =
+export const ignoreErrors =
   (names: RegExp) =>
   (error: unknown): undefined => {
-    if (isNamed(error, names)) return undefined;
+    if (hasErrorName(error, names)) return undefined;
     throw error;
   };
 
 /** Runs a check. One that can't be made is reported as not checked, and neither blocks nor proves. */
-export async function checking<T extends Findings>(
+export async function runCheck<T extends Findings>(
   what: string,
   signal: AbortSignal,
   check: () => Promise<T>,
@@ -49,13 +49,13 @@ export async function checking<T extends Findings>(
     return await check();
   } catch (error) {
     signal.throwIfAborted();
-    return { notChecked: [`${what}: ${reasonOf(error)}`] };
+    return { notChecked: [`${what}: ${describeAwsError(error)}`] };
   }
 }
 
 /** Asking again later may well succeed. */
-export const isPassing = (error: unknown): boolean =>
-  isSilence(error) ||
+export const isTransient = (error: unknown): boolean =>
+  isUnreachable(error) ||
   failureKindOf(error) === "proxy" ||
-  faultOf(error).$metadata?.httpStatusCode === 500 ||
-  isNamed(error, /Throttl|RequestLimitExceeded|TooManyRequests|DependencyViolation|InUse|IncorrectState/);
+  asSdkError(error).$metadata?.httpStatusCode === 500 ||
+  hasErrorName(error, /Throttl|RequestLimitExceeded|TooManyRequests|DependencyViolation|InUse|IncorrectState/);
