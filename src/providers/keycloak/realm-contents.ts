@@ -57,7 +57,7 @@ async function listIds(client: KeycloakClient, realm: string, what: string, sign
 
 /** A partial export misses a component whose parent isn't the realm's id, as with keystores that the provider creates. */
 export async function componentIds(client: KeycloakClient, realm: string, signal: AbortSignal): Promise<Set<string>> {
-  const reply = await client.admin("GET", `/${path(realm)}/components`, signal);
+  const reply = await client.admin("GET", `/${encodePath(realm)}/components`, signal);
   return new Set(idsIn(bodyOf(reply, "its components")));
 }
 
