@@ -9,8 +9,8 @@ import type { Provider } from "../src/provider.js";
 const provider: Provider = { apiVersion: 2, name: "x", phase: "kubernetes", inspect: () => Promise.resolve({}) };
 
 /** Seconds from inspected stacks to a plan: components of 20 resources each, each standing on up to three others. */
-export function timePlanning(components: number): number {
-  const members = Array.from({ length: components }, (_, index): InspectedStack => {
+export function timePlanning(count: number): number {
+  const stacks = Array.from({ length: count }, (_, index): InspectedStack => {
     const id = `c${index}`;
     const dependsOn = index === 0 ? [] : [index - 1, index / 2, index / 7].map((other) => `c${Math.floor(other)}`);
     const resources = Array.from({ length: 20 }, (_, n) => ({
@@ -19,46 +19,42 @@ export function timePlanning(components: number): number {
       custom: true,
     }));
     return {
-      ...{
-        id,
-        component: id,
-        config: { dependsOn },
-        name: { organization: "organization", project: id, stack: "dev" },
-      },
-      ...{
-        backend: "file://",
-        state: { resources },
-        locks: [],
-        facts: [{ provider, facts: {} }],
-        findings: {},
-        unreadable: false,
-      },
+      id,
+      component: id,
+      config: { dependsOn },
+      name: { organization: "organization", project: id, stack: "dev" },
+      backend: "file://",
+      state: { resources },
+      locks: [],
+      facts: [{ provider, facts: {} }],
+      findings: {},
+      unreadable: false,
     };
   });
   const start = performance.now();
-  const scope = scopeDestroy(members, {});
-  const chains = members.map((member) => {
-    const outlook = destroyContextFor(member, provider, scope, {
+  const scope = scopeDestroy(stacks, {});
+  const components = stacks.map((stack) => {
+    const context = destroyContextFor(stack, provider, scope, {
       forgotten: new Set(),
       fullOnly: false,
-      outsiders: [],
+      unlisted: [],
     });
-    if (outlook.earlierPhaseFollows || outlook.otherStacks.length !== components - 1)
-      throw new Error("The outlook is wrong.");
+    if (context.earlierPhaseFollows || context.otherStacks.length !== count - 1)
+      throw new Error("The destroy context is wrong.");
     return destroySteps({
-      stack: member,
-      prepared: [{ provider, steps: [] }],
+      stack,
+      providers: [{ provider, steps: [] }],
       decisions: [],
       fullOnly: false,
     });
   });
-  const tasks = orderSteps({ ...scope, operation: "destroy", chains });
+  const steps = orderSteps({ ...scope, operation: "destroy", components });
   composePlan({
     ...scope,
     operation: "destroy",
     environment: "dev",
     backend: "",
-    steps: tasks,
+    steps,
     diagnosticsOf: () => mergeFindings([]),
   });
   return (performance.now() - start) / 1000;

@@ -47,6 +47,8 @@ export function pulumiEnvironment(toolchain: Toolchain, dir: string, bin: string
     PULUMI_SKIP_UPDATE_CHECK: "true",
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
     PULUMI_DISABLE_REGISTRY_RESOLVE: "true",
+    // Plug-ins that the lab builds have other versions than their SDKs ask for. This stops the warning about that.
+    PULUMI_DEV: "true",
     PULUMI_NODEJS_TRANSPILE_ONLY: "true",
     AWS_EC2_METADATA_DISABLED: "true",
   };

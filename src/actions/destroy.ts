@@ -1,6 +1,6 @@
 import type { Plan } from "../core/plan/plan.js";
 import type { Report } from "../core/report/report.js";
-import { prepare } from "../run/execution.js";
+import { prepareExecution } from "../run/execution.js";
 import type { DestroyOptions } from "../config/options.js";
 import { planDestroy } from "../inspect/plan-destroy.js";
 import { Run } from "../run/run.js";
@@ -13,7 +13,7 @@ import { Run } from "../run/run.js";
  */
 export const destroy = (options: DestroyOptions): Promise<Report> =>
   Run.with(options, async (run) => {
-    const execution = await prepare(run, "destroy", planDestroy);
+    const execution = await prepareExecution(run, "destroy", planDestroy);
     execution.announce();
     if (await execution.confirm()) {
       await execution.runSteps();
@@ -27,4 +27,7 @@ export const destroy = (options: DestroyOptions): Promise<Report> =>
  * @throws {@link UnwindError} as {@link destroy} does.
  */
 export const plan = (options: DestroyOptions): Promise<Plan> =>
-  Run.with({ ...options, dryRun: true }, async (run) => (await prepare(run, "destroy", planDestroy)).planned.plan);
+  Run.with(
+    { ...options, dryRun: true },
+    async (run) => (await prepareExecution(run, "destroy", planDestroy)).planned.plan,
+  );

@@ -18,7 +18,8 @@ import { connect } from "../kubernetes/client/probe.js";
 import type { DrainContext } from "../kubernetes/drain/scope.js";
 import { cancelled, deadline } from "../core/time/deadline.js";
 import { usageError } from "../core/usage.js";
-import { checkSpelling, limitsOf, type DestroyOptions } from "../config/options.js";
+import { checkOptionNames } from "../config/option-names.js";
+import { limitsOf, type DestroyOptions } from "../config/options.js";
 
 const FORCE = ["finalizers", "data"] as const;
 
@@ -63,13 +64,13 @@ export interface DrainReport extends DrainPlan {
  */
 export async function drain(options: DrainOptions): Promise<DrainReport> {
   const start = new Date().toISOString();
-  checkSpelling(options);
+  const warnings = checkOptionNames(options, "drain");
   const names = checkOptions(options);
   const { timeout, resourceTimeout = 600_000, finalizerGrace } = limitsOf({ ...options, confirm: undefined });
   const access = await loadAccess(options, { env: options.env ?? process.env, dir: process.cwd() });
   const { conceal, redact } = new Redactor();
   const connection = new Connection(access, conceal);
-  const findings: Findings[] = [];
+  const findings: Findings[] = [{ warnings }];
   const context: DrainContext = {
     deleteTimeoutMs: resourceTimeout,
     finalizerGraceMs: finalizerGrace,

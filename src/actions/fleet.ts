@@ -3,14 +3,17 @@ import { checkStackName, protectorOf, settingsOf } from "../config/environment.j
 import { validateConfig } from "../config/validate.js";
 import { formatDuration } from "../core/time/duration.js";
 import { blockerOf, type Blocker } from "../core/errors.js";
-import { isGlob } from "../core/state/stack-names.js";
+import { isGlob, shortName } from "../core/state/stack-names.js";
 import { allBlockers, type Plan } from "../core/plan/plan.js";
 import { EXIT_CODES, type Report, type Result } from "../core/report/report.js";
 import { durationOption, usageError } from "../core/usage.js";
-import { prepare, type Execution } from "../run/execution.js";
-import { matchEnvironments, sharing } from "../inspect/fleet-names.js";
-import { checkSpelling, limitsOf, type DestroyOptions } from "../config/options.js";
-import { planDestroy, type Spare } from "../inspect/plan-destroy.js";
+import { prepareExecution, type Execution } from "../run/execution.js";
+import { matchEnvironments, sharedStacks } from "../inspect/fleet-names.js";
+import { limitsOf, type DestroyOptions } from "../config/options.js";
+import { planDestroy, type FleetRules } from "../inspect/plan-destroy.js";
+import { checkOptionNames, knownOptions } from "../config/option-names.js";
+import type { OpenedStack } from "../inspect/inspect-stacks.js";
+import { StateCache } from "../inspect/unlisted-stacks.js";
 import { newShared, Run } from "../run/run.js";
 
 export interface FleetOptions extends Omit<DestroyOptions, "stack" | "confirm" | "remote"> {
@@ -32,6 +35,8 @@ export interface FleetReport {
   readonly skipped: readonly { readonly environment: string; readonly reason: string }[];
   /** Why some environments couldn't even be planned. */
   readonly blockers: readonly Blocker[];
+  /** About the options that the call was given. */
+  readonly warnings?: readonly string[];
 }
 
 const WORST_FIRST: readonly Result[] = ["cancelled", "timed-out", "failed", "refused", "leaked"];
@@ -44,7 +49,7 @@ const GENERAL = ["usage", "no-pulumi", "no-login"];
  * @throws {@link UnwindError} on bad input, or without a `pulumi` or a login.
  */
 export async function destroyFleet(given: FleetOptions): Promise<FleetReport> {
-  checkSpelling(given);
+  const warnings = checkOptionNames(given, "fleet");
   const { stacks, olderThan, confirm, ...options } = given;
   const config = validateConfig(options.config);
   const { concurrency } = limitsOf(options);
@@ -67,16 +72,26 @@ export async function destroyFleet(given: FleetOptions): Promise<FleetReport> {
   const skipped: { environment: string; reason: string }[] = [];
   const blockers: Blocker[] = [];
   const runs: Run[] = [];
-  const sharedWith = sharing(config, found);
+  const sharedWith = sharedStacks(config, found);
+  const cache = new StateCache();
   const planOne = async (run: Run): Promise<Execution[]> => {
     const { environment } = run;
-    const swept = !named.includes(environment);
-    const spare: Spare = ({ component, name }) => {
-      const protector = swept ? protectorOf(config, environment, component, name.stack) : undefined;
-      return protector ? `it belongs to the protected environment ${protector}` : sharedWith(environment, component);
+    const isMatched = !named.includes(environment);
+    let tooYoung: string | undefined;
+    const rules: FleetRules = {
+      cache,
+      mustKeep({ component, name }) {
+        const protector = isMatched ? protectorOf(config, environment, component, name.stack) : undefined;
+        return protector ? `it belongs to the protected environment ${protector}` : sharedWith(environment, component);
+      },
+      isDue:
+        age === undefined
+          ? undefined
+          : async (going, removable) =>
+              !(tooYoung = await whyTooYoung(going.length > 0 ? going : removable, age, run.signal)),
     };
-    const execution = await prepare(run, "destroy", (it) => planDestroy(it, spare));
-    const reason = await reasonToSkip(execution, swept, age);
+    const execution = await prepareExecution(run, "destroy", (it) => planDestroy(it, rules));
+    const reason = run.signal.aborted ? undefined : (tooYoung ?? (isMatched ? whyPassedOver(execution) : undefined));
     if (reason === undefined) return [execution.announce()];
     if (reason) skipped.push({ environment, reason });
     await run.release();
@@ -94,7 +109,7 @@ export async function destroyFleet(given: FleetOptions): Promise<FleetReport> {
       if (!named.includes(stack) && settingsOf(config, stack).protect)
         skipped.push({ environment: stack, reason: "protected" });
       else
-        await Run.open({ ...given, config, stack, confirm: undefined }, shared).then(
+        await Run.open(knownOptions({ ...options, config, stack }, "run"), shared).then(
           (run) => runs.push(run),
           failed(stack),
         );
@@ -115,31 +130,36 @@ export async function destroyFleet(given: FleetOptions): Promise<FleetReport> {
     const results = [...environments.map(({ result }) => result), ...blockers.map(() => "refused")];
     const result = WORST_FIRST.find((it) => results.includes(it)) ?? "succeeded";
     skipped.sort((a, b) => found.indexOf(a.environment) - found.indexOf(b.environment));
-    return { version: 1, result, exitCode: EXIT_CODES[result], environments, skipped, blockers };
+    return { version: 1, result, exitCode: EXIT_CODES[result], environments, skipped, blockers, warnings };
   } finally {
     await Promise.all(runs.map((run) => run.close()));
   }
 }
 
-/** Undefined to take it; empty to pass it over without a word, as a glob meets many that were emptied long ago. */
-async function reasonToSkip(
-  execution: Execution,
-  swept: boolean,
-  age: number | undefined,
-): Promise<string | undefined> {
-  const { run, planned, hasWork, removable } = execution;
-  const blockers = allBlockers(planned.plan);
-  if (run.signal.aborted) return undefined;
-  if (swept && blockers.some(({ code }) => code === "wrong-project")) return "its state belongs to another project";
-  if (!hasWork && blockers.length === 0) return swept ? "" : undefined;
-  if (age === undefined) return undefined;
+/**
+ * Why an environment that a glob matched is left out, if it is. It is empty for one that is left out without a word, since
+ * a glob meets many that were emptied long ago.
+ */
+function whyPassedOver({ planned: { plan }, hasWork }: Execution): string | undefined {
+  const blockers = allBlockers(plan);
+  if (blockers.some(({ code }) => code === "wrong-project")) return "its state belongs to another project";
+  if (hasWork || blockers.length > 0) return undefined;
+  const ownName = shortName(plan.environment);
+  const kept = plan.components.find(
+    ({ intent, stack, reason }) => intent === "keep" && reason !== "keep: true" && shortName(stack).includes(ownName),
+  );
+  return kept ? `${kept.id} is kept: ${kept.reason}` : "";
+}
 
-  const ids = new Set(planned.steps.map(({ component }) => component));
-  const going = ids.size > 0 ? planned.stacks.filter(({ id }) => ids.has(id)) : removable;
-  const times = await Promise.all(going.map(({ stack }) => stack.lastUp(run.signal).catch(() => undefined)));
-  const unknown = going.find((_, index) => times[index] === undefined);
-  if (unknown || going.length === 0)
-    return `its age is unknown: no \`up\` is on record${unknown ? ` for ${unknown.id}` : ""}`;
+async function whyTooYoung(
+  stacks: readonly OpenedStack[],
+  age: number,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  if (stacks.length === 0) return undefined;
+  const times = await Promise.all(stacks.map(({ handle }) => handle.lastUp(signal).catch(() => undefined)));
+  const unknown = stacks.find((_, index) => times[index] === undefined);
+  if (unknown) return `its age is unknown: no \`up\` is on record for ${unknown.id}`;
   const since = Date.now() - Math.max(...times.map(Number));
   return since < age ? `deployed ${formatDuration(since)} ago` : undefined;
 }

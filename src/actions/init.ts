@@ -12,7 +12,7 @@ import { findCycle, graphOf } from "../core/collections/graph.js";
 import { Hosting } from "../core/endpoints/hosting.js";
 import { endpointsOf, type InspectedStack } from "../core/state/inspected-stack.js";
 import { assignStages } from "../core/plan/stages.js";
-import { discover } from "../inspect/discover-projects.js";
+import { discoverProjects } from "../inspect/discover-projects.js";
 import { inspectStacks } from "../inspect/inspect-stacks.js";
 import { backendsOf, locateStacks } from "../inspect/locate-stacks.js";
 import type { CommonOptions } from "../config/options.js";
@@ -21,7 +21,7 @@ import { newShared, Run } from "../run/run.js";
 export interface InitOptions extends Omit<CommonOptions, "config"> {
   /** Where the config goes. */
   readonly dir: string;
-  /** Where to look for projects, from `dir`. */
+  /** Where to inspect for projects, from `dir`. */
   readonly folders: readonly string[];
 }
 
@@ -45,23 +45,27 @@ export async function init({ dir, folders, ...options }: InitOptions): Promise<I
 
   const shared = newShared();
   const blank = { ...options, config: { baseDir: dir, components: { none: { project: "none" } } } };
-  const { adopted, notes: leftOut } = await Run.with(blank, (run) => discover(run, folders), shared);
-  if (adopted.length === 0) {
+  const { components: discovered, notes: leftOut } = await Run.with(
+    blank,
+    (run) => discoverProjects(run, folders),
+    shared,
+  );
+  if (discovered.length === 0) {
     const cause = [`no Pulumi project here has a stack ${options.stack}.`, ...leftOut].join("\n");
     refuse(folders.join(", "), cause, "Check the stack's name, the folders and `pulumi whoami -v`.");
   }
-  const config = { baseDir: dir, components: Object.fromEntries(adopted.map(({ name, config }) => [name, config])) };
-  const look = async (run: Run): Promise<InspectedStack[]> => {
+  const config = { baseDir: dir, components: Object.fromEntries(discovered.map(({ name, config }) => [name, config])) };
+  const inspect = async (run: Run): Promise<InspectedStack[]> => {
     const located = await locateStacks(run);
     run.emit({ type: "start", operation: "init", backend: backendsOf(located) });
-    return inspectStacks(run, located, { probe: true, patient: false });
+    return inspectStacks(run, located, { probe: true, wait: false });
   };
-  const members = await Run.with({ ...options, config }, look, shared);
+  const stacks = await Run.with({ ...options, config }, inspect, shared);
 
-  const names = adopted.map(({ name }) => name);
-  const { edges, notes: cycles } = withoutCycles(names, findEdges(members));
-  const hosting = new Hosting(members);
-  const components = adopted.map((it, index) => place(it, members[index] as InspectedStack, edges, hosting));
+  const names = discovered.map(({ name }) => name);
+  const { edges, notes: cycles } = withoutCycles(names, findEdges(stacks));
+  const hosting = new Hosting(stacks);
+  const components = discovered.map((it, index) => place(it, stacks[index] as InspectedStack, edges, hosting));
   const stageOf = assignStages(graphOf(names, edges), new Set(names), "destroy");
   const stages = [...new Set(stageOf.values())]
     .sort((a, b) => a - b)
@@ -87,32 +91,30 @@ function withoutCycles(names: readonly string[], found: Edge[]): { edges: Edge[]
 
 function place(
   { name, config, notes }: DiscoveredComponent,
-  member: InspectedStack,
+  stack: InspectedStack,
   edges: readonly Edge[],
   hosting: Hosting,
 ): DiscoveredComponent {
   const needs = edges.filter(({ from }) => from === name).map(({ to }) => to);
-  const endpoints = endpointsOf(member).filter(({ kind }) => kind !== "cloud");
+  const endpoints = endpointsOf(stack).filter(({ kind }) => kind !== "cloud");
   const hostsOf = ({ url }: { url: string }): string[] => hosting.clusterOwners(url).map(({ id }) => id);
   const [host, ...otherHosts] = new Set(endpoints.flatMap(hostsOf).filter((id) => needs.includes(id)));
   const unplaced = endpoints.filter((endpoint) => hostsOf(endpoint).length === 0);
   // `hostedBy` would speak for the endpoints whose host is unknown too.
   const hostedBy = otherHosts.length === 0 && unplaced.length === 0 ? host : undefined;
   const dependsOn = needs.filter((need) => need !== hostedBy);
-  const doubts = [
+  const questions = [
     ...unplaced.map(({ url, kind }) =>
       kind === "cluster"
         ? `No state holds the cluster at ${url}. If a component here makes it, name that in hostedBy.`
         : `No state shows what runs ${url}. If a component here does, name it in hostedBy (and its database in dataIn).`,
     ),
-    ...(member.findings.blockers ?? []).map(
-      ({ cause }) => `Only its references could be read: ${cause.split("\n")[0]}`,
-    ),
+    ...(stack.findings.blockers ?? []).map(({ cause }) => `Only its references could be read: ${cause.split("\n")[0]}`),
   ];
   return {
     name,
     config: { ...config, ...(hostedBy && { hostedBy }), ...(dependsOn.length > 0 && { dependsOn }) },
-    notes: [...notes, ...new Set(doubts)],
+    notes: [...notes, ...new Set(questions)],
   };
 }
 

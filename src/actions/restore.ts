@@ -1,11 +1,12 @@
 import type { Config } from "../core/config.js";
 import { addedResources } from "../core/state/edits.js";
 import { UnwindError } from "../core/errors.js";
+import { textAt } from "../core/state/properties.js";
 import { parseName } from "../core/state/stack-names.js";
 import { isCounted, labelOf, pendingCreates, resourcesOf, type State } from "../core/state/state.js";
 import { truncateList } from "../core/text.js";
 import type { StackExport } from "../pulumi/backend.js";
-import { openBackup, readBackup } from "../pulumi/backup.js";
+import { backupKey, openBackup, readBackup, writeBackup } from "../pulumi/backup.js";
 import { editState } from "../pulumi/state-edit.js";
 import { projectOf } from "../inspect/locate-stacks.js";
 import type { CommonOptions, DestroyOptions } from "../config/options.js";
@@ -49,9 +50,9 @@ export async function restore({ file, confirm, ...options }: RestoreOptions): Pr
     const { pulumi, signal, backupDir, once } = run;
     const own = await projectOf(component, run.config.components[component] ?? {}, run.baseDir);
     const backend = await pulumi.backendOf(own, signal);
-    const stack = await pulumi.stack(backend, { name: name.project }, name);
+    const stack = pulumi.stack(backend, name, own.name === name.project ? own : undefined);
     const current = await stack.read(signal);
-    // A file backend moves with its checkout, so there the stack's presence must do.
+    // A file backend moves with its checkout, so there it is enough that the stack exists.
     if (backend.shown !== backup.backend && !(current && [backend.url, backup.backend].every(isFile))) {
       refuse(`the backup is from ${backup.backend}, but this is ${backend.shown}`, "Log in to that backend.");
     }
@@ -68,9 +69,11 @@ export async function restore({ file, confirm, ...options }: RestoreOptions): Pr
     const resources = resourcesOf(edit(current ?? {})).filter(isCounted).length;
     const restoration = { stack: backup.stack, backend: backend.shown, createdAt, reason, resources };
     if (confirm && !(await confirm(restoration))) return restoration;
-    if (!current) await stack.create(signal);
-    const editing = { environment, component, reason: "a restore", backupDir, once, signal };
-    return { ...restoration, backup: await editState(stack, edit, editing) };
+    if (!current) await stack.create(signal, textAt(saved.secrets_providers, "state", "url"));
+    const label = { environment, component, reason: "a restore" };
+    const backUp = async (exported: StackExport): Promise<string> =>
+      writeBackup(backupDir, stack, JSON.stringify(exported), await backupKey(stack, once, signal), label);
+    return { ...restoration, backup: await editState(stack, edit, backUp, signal) };
   });
 }
 

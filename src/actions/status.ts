@@ -6,6 +6,7 @@ import { isCounted, resourcesOf } from "../core/state/state.js";
 import { failedCheck, inspectStacks, viewOf, type OpenedStack } from "../inspect/inspect-stacks.js";
 import { backendsOf, locateStacks } from "../inspect/locate-stacks.js";
 import type { CommonOptions } from "../config/options.js";
+import type { With } from "../inspect/context.js";
 import { Run } from "../run/run.js";
 
 /** One stack as it is now. `blockers` are those that it shows by itself; `plan` finds all. */
@@ -20,6 +21,8 @@ export interface Status {
   readonly environment: string;
   readonly backend: string;
   readonly components: readonly ComponentStatus[];
+  /** About the options that the call was given. */
+  readonly warnings?: readonly string[];
 }
 
 /**
@@ -31,30 +34,35 @@ export const status = (options: CommonOptions): Promise<Status> =>
     const located = await locateStacks(run);
     const backend = backendsOf(located);
     run.emit({ type: "start", operation: "status", backend });
-    const members = await inspectStacks(run, located, { probe: true, patient: false });
-    const components = await Promise.all(members.map((member) => statusOf(run, member)));
-    return { version: 1, environment: run.environment, backend, components };
+    const stacks = await inspectStacks(run, located, { probe: true, wait: false });
+    const components = await Promise.all(stacks.map((stack) => statusOf(run, stack)));
+    return { version: 1, environment: run.environment, backend, components, warnings: run.warnings };
   });
 
-async function statusOf(run: Run, member: OpenedStack): Promise<ComponentStatus> {
-  const { id, component, stack, state, facts } = member;
+async function statusOf(
+  run: With<"signal" | "redactor" | "options" | "contextFor">,
+  stack: OpenedStack,
+): Promise<ComponentStatus> {
+  const { id, component, handle, state, facts } = stack;
   const surveys = facts.map(
     async ({ provider }) =>
       (await provider
-        .survey?.(viewOf(run, member), run.contextFor(component))
+        .survey?.(viewOf(stack), run.contextFor(component))
         .catch((error) => failedCheck(run, provider, error))) ?? {},
   );
   const [[update], ...surveyed] = await Promise.all([
-    state ? stack.history(run.signal).catch(() => []) : [],
+    state ? handle.history(run.signal).catch(() => []) : [],
     ...surveys,
   ]);
-  const own = checkState(member, { runProgram: true, now: Date.now() });
+  const own = checkState(stack, { runProgram: true, now: Date.now() });
   return {
-    ...{ id, name: component, stack: stack.fullName },
-    state: member.unreadable ? "unreadable" : isLive(member) ? "live" : state ? "empty" : "missing",
+    id,
+    name: component,
+    stack: handle.fullName,
+    state: stack.unreadable ? "unreadable" : isLive(stack) ? "live" : state ? "empty" : "missing",
     resources: resourcesOf(state).filter(isCounted).length,
     lastUpdate: update && { kind: update.kind, result: update.result, time: update.startTime },
-    endpoints: endpointsOf(member).map(({ url, detail, status }) => ({ url, detail, status })),
-    ...mergeFindings([member.findings, own, ...facts.map(({ facts }) => facts), ...surveyed]),
+    endpoints: endpointsOf(stack).map(({ url, detail, status }) => ({ url, detail, status })),
+    ...mergeFindings([stack.findings, own, ...facts.map(({ facts }) => facts), ...surveyed]),
   };
 }

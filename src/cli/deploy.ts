@@ -12,7 +12,7 @@ export const deployCommand = defineCommand({
     ["unwind deploy -s dev --only keycloak", "Deploy one"],
   ],
   async run(args) {
-    const [{ checkReportFile, deliver, inSession }, { deploy }, { settingsOf }] = await Promise.all([
+    const [{ checkReportFile, deliver, inSession, knownOptions }, { deploy }, { settingsOf }] = await Promise.all([
       import("./session.js"),
       import("../actions/deploy.js"),
       import("../config/environment.js"),
@@ -22,12 +22,17 @@ export const deployCommand = defineCommand({
       const asks = !args.yes && settingsOf(session.config, args.stack.trim()).protect;
       const confirm = (): Promise<boolean> =>
         confirmByTyping("This environment is protected.", args.stack, session.signal);
-      return deploy({
-        ...args,
-        ...session,
-        force: args.force as DeployOptions["force"],
-        confirm: asks ? confirm : undefined,
-      });
+      return deploy(
+        knownOptions(
+          {
+            ...args,
+            ...session,
+            force: args.force as DeployOptions["force"],
+            confirm: asks ? confirm : undefined,
+          },
+          "run",
+        ),
+      );
     });
     return deliver(report, args);
   },

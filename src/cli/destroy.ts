@@ -18,7 +18,10 @@ export const destroyCommand = defineCommand({
   command: "destroy",
   describe: "Tear an environment down, stage by stage",
   flags: {
-    ...{ ...environmentFlags, ...selectionFlags, ...runFlags, ...teardownFlags },
+    ...environmentFlags,
+    ...selectionFlags,
+    ...runFlags,
+    ...teardownFlags,
     stack: {
       ...listFlag("The environment: dev or acme/dev. Several names, or a glob, make a fleet"),
       alias: "s",
@@ -37,7 +40,7 @@ export const destroyCommand = defineCommand({
     ["unwind destroy -s 'pr-*' --older-than 7d --yes --remove", "Sweep old review environments"],
   ],
   async run(args) {
-    const [{ checkReportFile, deliver, inSession }, { destroy }] = await Promise.all([
+    const [{ checkReportFile, deliver, inSession, knownOptions }, { destroy }] = await Promise.all([
       import("./session.js"),
       import("../actions/destroy.js"),
     ]);
@@ -50,7 +53,9 @@ export const destroyCommand = defineCommand({
     const report = await inSession({ config: args.config, showPlan: true }, (session) => {
       const confirm = ({ environment }: Plan): Promise<boolean> =>
         confirmByTyping("This destroys all of the above.", environment, session.signal);
-      return destroy({ ...args, ...session, stack, force, confirm: args.yes ? undefined : confirm });
+      return destroy(
+        knownOptions({ ...args, ...session, stack, force, confirm: args.yes ? undefined : confirm }, "run"),
+      );
     });
     return deliver(report, args);
   },

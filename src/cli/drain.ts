@@ -25,11 +25,14 @@ export const drainCommand = defineCommand({
     ["unwind drain -n shop --yes --force finalizers", "Get past an operator that is gone"],
   ],
   async run(args) {
-    const { drain } = await import("../actions/drain.js");
+    const [{ drain }, { knownOptions }] = await Promise.all([
+      import("../actions/drain.js"),
+      import("../config/option-names.js"),
+    ]);
     const { signal } = watchSignals(() => printProgress("Stopping."));
     const word = args.namespace.join(",");
     const report = await drain({
-      ...args,
+      ...knownOptions(args, "drain"),
       namespaces: args.namespace,
       force: args.force as DrainOptions["force"],
       signal,

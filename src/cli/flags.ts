@@ -53,7 +53,7 @@ export const environmentFlags = {
 export const selectionFlags = {
   only: listFlag("These components alone"),
   except: listFlag("All but these components; a destroy also leaves what they need"),
-  "with-dependents": switchFlag("With --only: also what stands on them"),
+  "with-dependents": switchFlag("With --only: also what depends on them"),
   force: listFlag(`Accept a risk, as WORD or WORD=COMPONENT: ${FORCE_WORDS.join(", ")}`),
 } as const satisfies Record<string, Options>;
 

@@ -7,7 +7,7 @@ import { fleetConclusion } from "../formats/conclusion.js";
 import { confirmByTyping } from "./confirm.js";
 import { blockerLines, colorsFor, printJson, printProgress, printResult, type Colors } from "./output.js";
 import { summaryText } from "./screen/summary.js";
-import { inSession, writeReportFile } from "./session.js";
+import { inSession, knownOptions, writeReportFile } from "./session.js";
 
 interface Args extends Omit<FleetOptions, "config"> {
   readonly config?: string;
@@ -30,7 +30,7 @@ export async function sweep(args: Args): Promise<number> {
         session.signal,
       );
     };
-    return destroyFleet({ ...args, ...session, confirm: args.yes ? undefined : confirm });
+    return destroyFleet(knownOptions({ ...args, ...session, confirm: args.yes ? undefined : confirm }, "fleet"));
   });
   if (args.json) printJson(report);
   else printResult(fleetText(report, colorsFor(process.stdout)));

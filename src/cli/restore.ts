@@ -26,7 +26,9 @@ export const restoreCommand = defineCommand({
     const confirm = ({ stack, createdAt, reason }: Restoration): Promise<boolean> =>
       confirmByTyping(plain(`This puts back the state of ${createdAt}, from before: ${reason}.`), stack, signal);
     const done = await restore({
-      ...{ file: String(args.file), backupDir: args.backupDir, signal },
+      file: String(args.file),
+      backupDir: args.backupDir,
+      signal,
       config: file === undefined ? undefined : await loadConfig(file),
       confirm: args.yes ? undefined : confirm,
     });

@@ -6,13 +6,14 @@ import { loadConfig } from "../config/load.js";
 import { messageOf, UnwindError } from "../core/errors.js";
 import type { Report } from "../core/report/report.js";
 import { reportMarkdown } from "../formats/markdown.js";
-import { leaveOutClosures } from "../pulumi/lean.js";
 import { colorsFor, isScreen, printJson, printResult } from "./output.js";
 import type { ScreenOptions } from "./screen/board.js";
 import { liveScreen } from "./screen/live.js";
 import { plainScreen } from "./screen/plain.js";
 import { summaryText } from "./screen/summary.js";
 import { watchSignals } from "./signals.js";
+
+export { knownOptions } from "../config/option-names.js";
 
 export type Session = Required<Pick<CommonOptions, "config" | "signal" | "killSignal" | "onEvent">>;
 
@@ -21,7 +22,6 @@ export async function inSession<T>(
   work: (it: Session) => Promise<T>,
 ): Promise<T> {
   const screen = await (isScreen(process.stderr) ? liveScreen : plainScreen)(args);
-  leaveOutClosures();
   const signals = watchSignals(screen.say);
   try {
     return await work({ config: await loadConfig(args.config), onEvent: screen.onEvent, ...signals });

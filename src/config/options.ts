@@ -1,11 +1,11 @@
 /** What the library's calls take, and its checks. */
 import type { Config } from "../core/config.js";
-import { FORCE_WORDS, UnwindError, type ForceWord } from "../core/errors.js";
+import { FORCE_WORDS, type ForceWord } from "../core/errors.js";
 import type { UnwindEvent } from "../core/report/events.js";
 import type { Plan } from "../core/plan/plan.js";
 import type { Provider } from "../core/provider/provider.js";
 import type { ProviderV1 } from "../core/provider/v1.js";
-import { normalizeKey, suggest } from "../core/text.js";
+import { suggest } from "../core/text.js";
 import { durationOption, usageError } from "../core/usage.js";
 
 /** What every call takes. Durations are text, such as `90s` or `1h30m`. */
@@ -30,9 +30,9 @@ export interface DeployOptions extends CommonOptions {
   readonly only?: readonly string[];
   /** All but these. A destroy also leaves what they depend on. */
   readonly except?: readonly string[];
-  /** With `only`: also what stands on them. */
+  /** With `only`: also what depends on them. */
   readonly withDependents?: boolean;
-  /** Plans, and changes nothing. */
+  /** Plans, and changes nothing. A deploy's dry run also has Pulumi preview each stack. */
   readonly dryRun?: boolean;
   /** Asked before the first change, unless the run is refused or has nothing to do. False cancels. */
   readonly confirm?: (plan: Plan) => boolean | Promise<boolean>;
@@ -88,31 +88,6 @@ export interface Limits {
 
 /** Timers overflow soon after this. */
 const LONGEST = 24 * 86_400_000;
-
-/** Left unread, each of these would widen a run: so a near miss, such as `dryrun`, is refused. */
-const SAFEGUARDS = new Map(
-  Object.entries({
-    dryrun: "dryRun",
-    preview: "dryRun",
-    previewonly: "dryRun",
-    only: "only",
-    target: "only",
-    except: "except",
-    exclude: "except",
-    olderthan: "olderThan",
-    confirm: "confirm",
-  }),
-);
-
-export function checkSpelling(options: object): void {
-  const given = options as Readonly<Record<string, unknown>>;
-  for (const name of Object.keys(given).filter((key) => given[key] !== undefined)) {
-    const meant = SAFEGUARDS.get(normalizeKey(name));
-    if (!meant || given[meant] !== undefined) continue;
-    const next = `Did you mean "${meant}"?`;
-    throw new UnwindError({ code: "usage", object: `option ${name}`, cause: "there is no such option", next });
-  }
-}
 
 export function limitsOf(options: Partial<DestroyOptions>): Limits {
   const time = (key: keyof Limits & `${string}${"imeout" | "race" | "Wait"}`, least?: number): number | undefined => {

@@ -22,7 +22,7 @@ export function parseConfig(text: string, file: string): Config {
 
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) {
-    const next = "Mend the YAML there: indent with spaces, and quote values that hold a colon or start with * or {.";
+    const next = "Fix the YAML there: indent with spaces, and quote values that hold a colon or start with * or {.";
     fail(problem.pos[0], problem.message.split("\n")[0] ?? "", next);
   }
   visit(document, {

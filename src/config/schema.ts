@@ -2,6 +2,7 @@ import { z } from "zod";
 import { DURATION_HINT, parseDuration } from "../core/time/duration.js";
 
 export const MOST_COMPONENTS = 1000;
+const MOST_PLUGINS = 100;
 export const COMPONENT_NAME = /^[a-z\d][\w.-]{0,99}$/i;
 
 /** Messages are a cause and a next step, parted by a line break. */
@@ -81,6 +82,20 @@ export const configSchema = z.strictObject(
       .optional()
       .describe("The format's version; 1 by default."),
     baseDir: z.string().optional(),
+    plugins: z
+      .union(
+        [
+          text,
+          z
+            .array(text)
+            .max(MOST_PLUGINS, { error: `this lists more than ${MOST_PLUGINS} modules\nJoin some of them.` }),
+        ],
+        {
+          error: "this must be a module or a list of modules\nWrite it as [./unwind/my-provider.js].",
+        },
+      )
+      .optional()
+      .describe("Modules whose default export is a provider: paths from the config's folder, or package names."),
     components: z
       .record(z.string(), componentSchema, {
         error: "`components` must be a map of names\nAdd it, as in components: { app: { dir: . } }.",

@@ -21,7 +21,7 @@ export type Locate = (path: Path, part: "key" | "value") => string;
 type Fail = (path: Path, part: "key" | "value", cause: string, next: string, code?: string) => never;
 
 /** Read as not given, a blank here would drop a safeguard, or lead to another stack or account. */
-const NEVER_BLANK = ["keep", "protect", "stack", "backend", "envFile", "hostedBy", "dataIn"];
+const NEVER_BLANK = ["keep", "protect", "stack", "backend", "envFile", "hostedBy", "dataIn", "plugins"];
 
 const inObject: Locate = (path) => ["config", ...path].map(String).join(".");
 
@@ -29,7 +29,7 @@ export function validateConfig(input: unknown, locate: Locate = inObject): Confi
   const fail: Fail = (path, part, cause, next, code = "config") => {
     throw new UnwindError({ code, object: locate(path, part), cause, next });
   };
-  const parsed = configSchema.safeParse(respell(input, fail));
+  const parsed = configSchema.safeParse(normalizeKeys(input, fail));
   if (!parsed.success) {
     const [{ path, message }] = parsed.error.issues as [{ path: Path; message: string }, ...unknown[]];
     const [cause = message, next = "See docs/config.md."] = message.split("\n");
@@ -44,7 +44,7 @@ const isMap = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Gives every key its one spelling, and refuses unknown ones. A key without a value counts as not given. */
-function respell(input: unknown, fail: Fail): unknown {
+function normalizeKeys(input: unknown, fail: Fail): unknown {
   const keys = (value: unknown, shape: object, path: Path): unknown => {
     if (!isMap(value)) return value;
     const known = Object.keys(shape);

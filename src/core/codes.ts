@@ -10,7 +10,7 @@ export const codes: CodeCatalogue = {
   ),
   config: entry(
     "A mistake in the config, or in a project that it names. Exit code 2.",
-    "Mend it at the line and column given.",
+    "Fix it at the line and column given.",
   ),
   "no-config": entry("No `unwind.yaml` is in the working folder or above.", "Run `unwind init`, or give `--config`."),
   cycle: entry(
@@ -26,6 +26,22 @@ export const codes: CodeCatalogue = {
   "missing-stack": entry(
     "A stack that is required isn't there. Pulumi Cloud says the same of one that the token may not see.",
     "Check the name, the backend and the token's role.",
+  ),
+  "missing-backend": entry(
+    "The backend is a folder that doesn't exist, so nothing shows that the stacks are gone.",
+    "Check `PULUMI_BACKEND_URL`, the project's `backend` and `pulumi whoami -v`. If it was never used, create the folder.",
+  ),
+  "renamed-project": entry(
+    "A component has no stack, but its settings file has the secrets key of a live stack of the same name in another project.",
+    "Put the old name back in `Pulumi.yaml`, or move the stack with `pulumi stack rename`. `--force foreign` goes on without it.",
+  ),
+  "preview-failed": entry(
+    "`pulumi destroy --preview-only` fails, so the destroy would too. The cause is in Pulumi's own words.",
+    "Fix what Pulumi reports. Hooks run after this check, so what it needs, such as a plug-in, must be there before the run.",
+  ),
+  "retained-lost": entry(
+    "A resource with `retainOnDelete` existed when the plan was made, and is gone now. The plan didn't announce that.",
+    "Look for what deleted it, such as its owner or a controller, and restore it if it is needed.",
   ),
   "wrong-project": entry(
     "The backend has the old layout, in which projects share stack names, and this stack is another project's.",
@@ -56,7 +72,7 @@ export const codes: CodeCatalogue = {
     "Add `--run-program`; the component needs its `dir`.",
   ),
   "live-dependent": entry(
-    "`--only` names a component that a live one stands on.",
+    "`--only` names a component that a live one depends on.",
     "Add `--with-dependents`, or name that one too.",
   ),
   "foreign-stack": entry(
@@ -65,7 +81,7 @@ export const codes: CodeCatalogue = {
   ),
   "cluster-unreachable": entry(
     "A Kubernetes API doesn't answer, but its cluster exists. Destroying it undrained would leak load balancers and volumes.",
-    "Mend the way to it: VPN, firewall, endpoint access. `--force unreachable` destroys the cluster, and then forgets what was in it.",
+    "Restore the way to it: VPN, firewall, endpoint access. `--force unreachable` destroys the cluster, and then forgets what was in it.",
   ),
   "host-unproven": entry(
     "An API doesn't answer and its host's stack is empty or missing, but nothing proves that it went with the host: it may have been retained.",
@@ -97,11 +113,14 @@ export const codes: CodeCatalogue = {
   ),
   "endpoint-returned": entry("An API that was dead in the plan answered when it was to be forgotten.", "Run again."),
   backup: entry(
-    "No backup could be written, so the state wasn't edited.",
+    "The backup folder can't be written, and the plan edits a state. Nothing that needs the backup was done.",
     "Name a writable folder with `--backup-dir`.",
   ),
   "read-only": entry("The state may not be imported, and a step needs that.", "Get write access to the backend."),
-  "state-moved": entry("Someone else changed the stack during this run.", "Find out who, and run again."),
+  "state-moved": entry(
+    "The stack changed after the plan was made: an entry was added, removed or given other options, or the state vanished.",
+    "Find out who changed it, and run again for a new plan.",
+  ),
   "state-invalid": entry("Pulumi finds the state inconsistent.", "Run `pulumi state repair`."),
   "restore-refused": entry(
     "The backup is from another backend, or restoring it would forget resources that were deployed since.",
@@ -109,11 +128,11 @@ export const codes: CodeCatalogue = {
   ),
   "hook-failed": entry(
     "A hook failed, and with it its component.",
-    "Mend it and run again. An `afterDestroy` hook must be run by hand, as a rerun finds its component absent.",
+    "Fix it and run again. An `afterDestroy` hook must be run by hand, as a rerun finds its component absent.",
   ),
   "pulumi-failed": entry(
     "Pulumi failed, and the fault was permanent or outlasted `--retries`. The cause is in Pulumi's own words.",
-    "Mend the cause and run again: it goes on from what is left.",
+    "Fix what Pulumi reports, and run again: it goes on from what is left.",
   ),
   "resource-timed-out": entry(
     "One resource took longer to delete than its time-out allows.",

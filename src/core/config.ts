@@ -58,6 +58,8 @@ export interface Config {
   readonly version?: 1;
   /** What relative paths start from: the file's folder, or else the working folder. */
   readonly baseDir?: string;
+  /** Modules whose default export is a provider: paths from `baseDir`, or package names. Loading one runs its code. */
+  readonly plugins?: string | readonly string[];
   readonly components: Readonly<Record<string, ComponentConfig>>;
   /** By name or glob. */
   readonly environments?: Readonly<Record<string, EnvironmentConfig>>;

@@ -47,5 +47,10 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 /** Gives any error the shape of a blocker; `object` serves for those that aren't ours. */
 export function blockerOf(error: unknown, object: string): Blocker {
   if (error instanceof UnwindError) return error.blocker;
-  return { code: "unexpected", object, cause: messageOf(error), next: "Mend the cause and run the command again." };
+  return {
+    code: "unexpected",
+    object,
+    cause: messageOf(error),
+    next: "Run the command again with UNWIND_DEBUG=1 to see where it failed.",
+  };
 }

@@ -8,7 +8,7 @@ export function truncateList(items: readonly string[], most = 3): string {
   return items.length > most ? `${shown} and ${items.length - most} more` : shown;
 }
 
-/** The next step after an unknown word: the nearest known one, or else what there is. */
+/** The next step for an error about an unknown word: it names the nearest known word, or else lists them all. */
 export function suggest(word: string, known: readonly string[]): string {
   const typed = word.slice(0, 100);
   const nearest = known.length > 0 ? closest(typed, known) : undefined;

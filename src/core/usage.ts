@@ -1,4 +1,4 @@
-/** Mistakes in an option. Each is named by its flag, whichever way it came in. */
+/** Mistakes in an option. Each is named by its command-line flag, even if it came through the library. */
 import { DURATION_HINT, parseDuration } from "./time/duration.js";
 import { UnwindError } from "./errors.js";
 

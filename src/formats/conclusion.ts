@@ -1,14 +1,26 @@
 /** A report in words. */
 import { formatDuration } from "../core/time/duration.js";
 import type { Blocker } from "../core/errors.js";
+import { allBlockers } from "../core/plan/plan.js";
+import { describeChanges } from "../core/plan/changes.js";
 import type { ComponentReport, Report } from "../core/report/report.js";
 import { pluralize } from "../core/text.js";
 
-export function countsOf({ outcome, counts, removed }: ComponentReport): string {
+export function countsOf({ outcome, counts, removed, verified, changes }: ComponentReport): string {
   const { deleted, forgotten, left } = counts;
+  if (changes)
+    return `${describeChanges(changes, outcome === "planned" || outcome === "blocked")}; ${pluralize(left, "resource")} now`;
   if (["deployed", "kept", "planned", "blocked"].includes(outcome)) return pluralize(left, "resource");
   const parts = [deleted && `${deleted} deleted`, forgotten && `${forgotten} forgotten`, left && `${left} left`];
-  return [...parts, removed && "stack removed"].filter(Boolean).join(", ");
+  const checks = [
+    verified?.gone && `${verified.gone} confirmed gone`,
+    verified?.retained && `${verified.retained} confirmed retained`,
+    verified?.unchecked && `${verified.unchecked} not checked`,
+  ];
+  return [[...parts, removed && "stack removed"], checks]
+    .map((words) => words.filter(Boolean).join(", "))
+    .filter(Boolean)
+    .join("; ");
 }
 
 /** What the formats need of a fleet's report. */
@@ -40,9 +52,15 @@ export function conclusionOf(report: Report): string {
     case "refused":
       return `${dryRun ? `A ${operation} of ${environment} would be refused` : "Refused"}. Nothing was changed.`;
     case "failed":
+      if (
+        allBlockers(report).every(({ code }) => code === "retained-lost") &&
+        report.steps.every(({ status }) => status === "done")
+      ) {
+        return `The stacks of ${environment} are gone, but so is something above that was to be retained.`;
+      }
       return `The ${operation} of ${environment} failed after ${took}. ${again}`;
     case "leaked":
-      return `The stacks of ${environment} are gone, but the leaks above may still be billed.`;
+      return `The stacks of ${environment} are gone, but the leaks above may still exist, and be billed.`;
     case "cancelled":
       return report.steps.some(({ start }) => start)
         ? `Cancelled after ${took}. ${again}`

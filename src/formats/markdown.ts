@@ -11,11 +11,11 @@ import { countsOf, fleetConclusion, conclusionOf, type Fleet } from "./conclusio
 const text = (raw: string): string =>
   raw.replace(/[\s\p{Cc}]+/gu, " ").replace(/[\\`*_[\]<>|&#~!$@]/g, (it) => `\\${it}`);
 
-const bullets = (remarks: Diagnostics): string[] => [
-  ...remarks.blockers.map(
+const bullets = (diagnostics: Diagnostics): string[] => [
+  ...diagnostics.blockers.map(
     ({ code, object, cause, next }) => `- **${text(code)}**: ${text(object)}: ${text(cause)}\n  - Next: ${text(next)}`,
   ),
-  ...diagnosticRows(remarks).map(([label, said]) => `- ${label}: ${text(said)}`),
+  ...diagnosticRows(diagnostics).map(([label, said]) => `- ${label}: ${text(said)}`),
 ];
 
 function row(component: ComponentReport): string {

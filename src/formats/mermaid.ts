@@ -4,7 +4,7 @@ import type { Report } from "../core/report/report.js";
 /** As an entity, no character can end a label or start a directive. */
 const label = (text: string): string => text.replace(/[^\w .,/()-]/gu, (it) => `#${it.codePointAt(0)};`);
 
-/** Stages as boxes; an arrow runs from a component to what it stands on. */
+/** Stages as boxes; an arrow runs from a component to what it depends on. */
 export function planMermaid({ components, edges, steps }: Plan): string {
   const node = new Map(components.map(({ id }, index) => [id, `c${index}`]));
   const lines = ["flowchart TD"];

@@ -9,10 +9,10 @@ import { referencesOf, resourcesOf } from "../core/state/state.js";
 import { truncateList } from "../core/text.js";
 import type { Backend } from "../pulumi/backend.js";
 import { readProject, type Project } from "../pulumi/project.js";
-import type { Run } from "../run/run.js";
+import type { With } from "./context.js";
 
-export interface Discovery {
-  readonly adopted: readonly DiscoveredComponent[];
+export interface DiscoveredProjects {
+  readonly components: readonly DiscoveredComponent[];
   /** What was left out, and why. */
   readonly notes: readonly string[];
 }
@@ -28,8 +28,11 @@ async function findProjects(folders: readonly string[], notes: string[]): Promis
   return (await Promise.all(read)).filter((project) => project !== undefined);
 }
 
-export async function discover(run: Run, folders: readonly string[]): Promise<Discovery> {
-  const { pulumi, signal, baseDir, environment } = run;
+export async function discoverProjects(
+  context: With<"pulumi" | "signal" | "baseDir" | "environment">,
+  folders: readonly string[],
+): Promise<DiscoveredProjects> {
+  const { pulumi, signal, baseDir, environment } = context;
   const notes: string[] = [];
   const shown = ({ dir = "" }: Project): string => relative(baseDir, dir) || ".";
   const projects = await findProjects(
@@ -52,7 +55,7 @@ export async function discover(run: Run, folders: readonly string[]): Promise<Di
     if (seen.has(fullName(name))) return;
     seen.add(fullName(name));
     const project = folderOf(name.project);
-    const state = await (await pulumi.stack(backend, { name: name.project }, name)).read(signal);
+    const state = await pulumi.stack(backend, name, project).read(signal);
     if (!state || resourcesOf(state).some(({ type }) => type === ENVIRONMENT_TYPE)) return;
     found.push({ name, home, project });
     await Promise.all(referencesOf(state).map((it) => visit(backend, parseName(it.name, name), home)));
@@ -73,8 +76,8 @@ export async function discover(run: Run, folders: readonly string[]): Promise<Di
   const rank = ({ name, home }: (typeof found)[number]): string =>
     `${Number(name.stack !== home.stack)} ${fullName(name)}`;
   const taken = new Set<string>();
-  const adopted = found
+  const components = found
     .sort((a, b) => (rank(a) < rank(b) ? -1 : 1))
     .map(({ name, home, project }) => componentFor(name, project && shown(project), home, taken));
-  return { adopted, notes };
+  return { components, notes };
 }

@@ -1,10 +1,12 @@
 /** Which environments a fleet's names and globs stand for. */
 import { checkStackName, settingsOf, stackPattern, variablesOf } from "../config/environment.js";
+import { groupBy } from "../core/collections/groups.js";
+import { UnwindError } from "../core/errors.js";
 import type { Config } from "../core/config.js";
-import { environmentIn, isGlob, parseName, shortName } from "../core/state/stack-names.js";
+import { environmentsOf, isGlob, parseName, shortName } from "../core/state/stack-names.js";
 import { withoutPasswords } from "../core/state/secrets.js";
 import { Pulumi } from "../pulumi/pulumi.js";
-import { projectOf } from "./locate-stacks.js";
+import { missingBackend, projectOf } from "./locate-stacks.js";
 import type { CommonOptions } from "../config/options.js";
 
 /** Stands for the environment's name in a component's pattern. */
@@ -25,19 +27,29 @@ export async function matchEnvironments(
   const finding = Object.entries(config.components).map(async ([name, component]) => {
     const project = await projectOf(name, component, baseDir);
     const backend = await pulumi.backendOf(project, signal);
+    const missing = missingBackend(backend, settings);
+    if (missing) throw new UnwindError(missing);
     const pattern = settings.stacks?.[name] ?? component.stack ?? SLOT;
     const home = { organization: backend.organization, project: project.name };
     const wanted = parseName(pattern.includes("/") ? pattern : prefix + pattern, home);
-    return (await pulumi.list(backend, signal))
+    const stacks = (await pulumi.list(backend, signal))
       .filter(({ name }) => name.organization === wanted.organization && name.project === wanted.project)
-      .flatMap(({ name }) => environmentIn(wanted.stack, shortName(glob), name.stack) ?? []);
+      .map(({ name }) => name.stack);
+    return { project: `${backend.url} ${wanted.organization}/${wanted.project}`, pattern: wanted.stack, stacks };
   });
-  const found = await Promise.all(finding).finally(() => pulumi.close());
-  return [...new Set(found.flat())].map((name) => prefix + name);
+  const byProject = groupBy(await Promise.all(finding).finally(() => pulumi.close()), ({ project }) => project);
+  const found = byProject.flatMap((group) =>
+    environmentsOf(
+      group[0].stacks,
+      group.map(({ pattern }) => pattern),
+      shortName(glob),
+    ),
+  );
+  return [...new Set(found)].map((name) => prefix + name);
 }
 
-/** Says why a component's stack must stay when this environment is swept among these others, if it must. */
-export function sharing(
+/** The function returned says why a component's stack must stay when its environment goes, if others use it too. */
+export function sharedStacks(
   config: Config,
   fleet: readonly string[],
 ): (environment: string, component: string) => string | undefined {

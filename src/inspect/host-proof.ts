@@ -1,42 +1,41 @@
 /** Gathers what can prove that a dead endpoint's host is gone: the cloud's word, and the hosts' histories. */
 import type { HostProof } from "../core/endpoints/dead-endpoints.js";
 import { messageOf } from "../core/errors.js";
-import { endpointsOf, isLive, type InspectedStack, type HistoryEntry } from "../core/state/inspected-stack.js";
 import type { Endpoint, HostEvidence } from "../core/provider/provider.js";
+import { deadEndpointsOf, isLive, type HistoryEntry, type InspectedStack } from "../core/state/inspected-stack.js";
 import { hostFinders } from "../providers/index.js";
+import type { With } from "./context.js";
 import { viewOf, type OpenedStack } from "./inspect-stacks.js";
-import type { Run } from "../run/run.js";
 
-export async function gatherHostProof(run: Run, members: readonly OpenedStack[]): Promise<HostProof> {
+export async function gatherHostProof(
+  { providers, contextFor, redactor, signal }: With<"providers" | "contextFor" | "redactor" | "signal">,
+  stacks: readonly OpenedStack[],
+): Promise<HostProof> {
   const cloud = new Map<Endpoint, HostEvidence>();
   const history = new Map<InspectedStack, HistoryEntry>();
-  const dead = members.flatMap((member) =>
-    endpointsOf(member)
-      .filter(({ status, kind }) => status === "dead" && kind !== "cloud")
-      .map((endpoint) => ({ member, endpoint })),
-  );
+  const dead = stacks.flatMap((stack) => deadEndpointsOf(stack).map((endpoint) => ({ stack, endpoint })));
   if (dead.length === 0) return { cloud, history };
 
-  const finders = await hostFinders(run.providers);
-  const asking = dead.map(async ({ member, endpoint }) => {
+  const finders = await hostFinders(providers);
+  const asking = dead.map(async ({ stack, endpoint }) => {
     const answers = await Promise.all(
       finders.map(async (provider) =>
         provider
-          .findHost?.(endpoint, viewOf(run, member), run.contextFor(member.component))
-          .catch((error): HostEvidence => ({ status: "unknown", evidence: run.redactor.redact(messageOf(error)) })),
+          .findHost?.(endpoint, viewOf(stack), contextFor(stack.component))
+          .catch((error): HostEvidence => ({ status: "unknown", evidence: redactor.redact(messageOf(error)) })),
       ),
     );
-    // Where answers differ, the refusal wins.
-    const [answer] = ["exists", "gone", "unknown"].flatMap((it) => answers.filter((said) => said?.status === it));
+    // Where answers differ, the one that forbids forgetting wins.
+    const [answer] = ["exists", "gone", "unknown"].flatMap((status) => answers.filter((it) => it?.status === status));
     if (answer) cloud.set(endpoint, answer);
   });
-  const reading = members
-    .filter((member) => member.state && !isLive(member))
-    .map(async (member) => {
-      const [update] = await member.stack.history(run.signal).catch(() => []);
-      if (update) history.set(member, update);
+  const reading = stacks
+    .filter((stack) => stack.state && !isLive(stack))
+    .map(async (stack) => {
+      const [newest] = await stack.handle.history(signal).catch(() => []);
+      if (newest) history.set(stack, newest);
     });
   await Promise.all([...asking, ...reading]);
-  run.signal.throwIfAborted();
+  signal.throwIfAborted();
   return { cloud, history };
 }

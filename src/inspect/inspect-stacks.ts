@@ -1,127 +1,166 @@
-/** Looks at every stack of an environment, side by side, and changes nothing. */
-import { blockerOf, messageOf, UnwindError } from "../core/errors.js";
-import type { Lock, InspectedStack } from "../core/state/inspected-stack.js";
+/** Reads every stack of an environment, side by side, and asks its providers for their facts. Changes nothing. */
 import { memo, type Once } from "../core/collections/memo.js";
-import { lockBlocker } from "../core/plan/state-checks.js";
-import type { Facts, Provider, StackView } from "../core/provider/provider.js";
+import { blockerOf, messageOf, UnwindError } from "../core/errors.js";
+import type { Endpoint, Facts, Findings, Provider, StackView } from "../core/provider/provider.js";
+import type { InspectedStack, Lock } from "../core/state/inspected-stack.js";
 import { isEmpty, nameOf, resourcesOf, type State } from "../core/state/state.js";
 import { waitFor } from "../core/time/wait.js";
 import { providersFor } from "../providers/index.js";
+import { revealState } from "../pulumi/stack-secrets.js";
 import type { StackHandle } from "../pulumi/stack.js";
-import { claim } from "../system/claim.js";
+import type { With } from "./context.js";
 import type { LocatedStack } from "./locate-stacks.js";
-import type { Run } from "../run/run.js";
 
+/** An inspected stack, with what it takes to work on it. */
 export interface OpenedStack extends InspectedStack {
-  readonly stack: StackHandle;
+  readonly handle: StackHandle;
   /** Its state with the secrets still sealed. */
   readonly sealed: State | undefined;
-  /** For providers that had to look again: what they remember of the last look. */
-  readonly memos: Map<Provider, Once>;
+  readonly usesEsc: boolean;
+  /** The cache of each provider that had to probe again. The others use the run's. */
+  readonly caches: Map<Provider, Once>;
 }
 
 export interface InspectOptions {
-  /** Open secrets and ask the providers. */
+  /** Open the secrets, and ask the providers. */
   readonly probe: boolean;
   /** Wait a while for locks, and for a service that may be restarting. */
-  readonly patient: boolean;
+  readonly wait: boolean;
+  /** Hears of each live stack as soon as its locks and state have been read, before it is probed. */
+  readonly onRead?: (stack: OpenedStack) => void;
 }
 
-/** Mistakes that concern the whole run, and get one message rather than one per stack. */
+type Context = With<"signal" | "force" | "limits" | "options" | "providers" | "redactor" | "emit" | "contextFor">;
+
+/** Failures that concern the whole run. They get one message, rather than one per stack. */
 const FATAL = new Set(["no-pulumi", "no-login", "cancelled", "timed-out"]);
-const SERVICE_RESTART = 5000;
+const SERVICE_RESTART_MS = 5000;
 
 export const inspectStacks = (
-  run: Run,
+  context: Context,
   stacks: readonly LocatedStack[],
-  depth: InspectOptions,
-): Promise<OpenedStack[]> => Promise.all(stacks.map((located) => inspectOne(run, located, depth)));
+  options: InspectOptions,
+): Promise<OpenedStack[]> => Promise.all(stacks.map((located) => inspectStack(context, located, options)));
 
-async function inspectOne(run: Run, located: LocatedStack, depth: InspectOptions): Promise<OpenedStack> {
-  const { id, component, config, stack, unmatched } = located;
-  let member: OpenedStack = {
-    ...{ id, component, config, stack, memos: new Map(), name: stack.name, backend: stack.backend.shown },
-    ...{ state: undefined, sealed: undefined, locks: [], facts: [], findings: {}, unreadable: false },
+async function inspectStack(context: Context, located: LocatedStack, options: InspectOptions): Promise<OpenedStack> {
+  const { signal, redactor } = context;
+  const { id, component, config, handle } = located;
+  let stack: OpenedStack = {
+    id,
+    component,
+    config,
+    handle,
+    name: handle.name,
+    backend: handle.backend.shown,
+    state: undefined,
+    sealed: undefined,
+    usesEsc: false,
+    locks: [],
+    facts: [],
+    findings: {},
+    unreadable: false,
+    caches: new Map(),
   };
-  if (unmatched) return member;
+  if (located.unmatched) return stack;
   try {
-    // Locks first: the state is worth reading once its holder has finished.
-    const locks = await awaitLocks(run, located, depth.patient && !run.force("locks", component));
-    const sealed = await stack.read(run.signal);
-    const notChecked = locks || isEmpty(sealed) ? [] : ["locks: this backend shows them only when a destroy starts"];
-    member = { ...member, locks: locks ?? [], state: sealed, sealed, findings: { notChecked } };
-    if (!sealed || isEmpty(sealed) || !depth.probe) return member;
+    // Locks come first, since the state is only worth reading once their holder has finished.
+    const locks = await awaitLocks(context, located, options.wait && !context.force("locks", component));
+    const sealed = await handle.read(signal);
+    const notChecked =
+      locks || isEmpty(sealed) ? [] : ["locks: this backend shows them only when its state is written"];
+    stack = { ...stack, locks: locks ?? [], state: sealed, sealed, findings: { notChecked } };
+    if (!sealed || isEmpty(sealed)) return stack;
+    redactor.allow(resourcesOf(sealed).map(({ urn }) => nameOf(urn)));
+    options.onRead?.(stack);
+    if (!options.probe) return stack;
 
-    run.redactor.allow(resourcesOf(sealed).map(({ urn }) => nameOf(urn)));
-    const [state, providers] = await Promise.all([
-      stack.reveal(sealed, run.signal, run.redactor.conceal),
-      providersFor(sealed, run.providers),
+    const [state, providers, usesEsc] = await Promise.all([
+      revealState(handle.workspace, sealed, signal, redactor.conceal),
+      providersFor(sealed, context.providers),
+      handle.workspace.usesEsc(signal),
     ]);
-    const revealed = { ...member, state };
-    const facts = providers.map(async (provider) => ({ provider, facts: await ask(run, provider, revealed, depth) }));
+    const revealed = { ...stack, state, usesEsc };
+    const facts = providers.map(async (provider) => ({
+      provider,
+      facts: await askProvider(context, provider, revealed, options.wait),
+    }));
     return { ...revealed, facts: await Promise.all(facts) };
   } catch (error) {
-    run.signal.throwIfAborted();
+    signal.throwIfAborted();
     if (error instanceof UnwindError && FATAL.has(error.code)) throw error;
-    return { ...member, unreadable: true, findings: { blockers: [blockerOf(error, stack.fullName)] } };
+    return { ...stack, unreadable: true, findings: { blockers: [blockerOf(error, handle.fullName)] } };
   }
 }
 
-async function awaitLocks(run: Run, { id, stack }: LocatedStack, patient: boolean): Promise<Lock[] | undefined> {
+async function awaitLocks(
+  { signal, limits, emit }: Context,
+  { id, handle }: LocatedStack,
+  wait: boolean,
+): Promise<Lock[] | undefined> {
   let locks: Lock[] | undefined;
-  const look = async (): Promise<string | undefined> => {
-    locks = await stack.locks(run.signal);
+  const check = async (): Promise<string | undefined> => {
+    locks = await handle.locks(signal);
     const held = locks?.find(({ abandoned }) => !abandoned);
     return held && `waiting for the lock of ${held.holder}`;
   };
-  const onWaiting = (message: string): void => run.emit({ type: "waiting", component: id, message });
-  await waitFor(look, { within: patient ? run.limits.lockWait : 0, signal: run.signal, onWaiting });
+  const onWaiting = (message: string): void => emit({ type: "waiting", component: id, message });
+  await waitFor(check, { within: wait ? limits.lockWait : 0, signal, onWaiting });
   return locks;
 }
 
-export const viewOf = (run: Run, { component, stack, state = {} }: OpenedStack): StackView => ({
-  ...{ component, state, name: stack.fullName, env: run.env, usesEsc: stack.usesEsc },
-  dir: stack.project.dir ?? run.baseDir,
+export const viewOf = ({ component, handle, usesEsc, state = {} }: OpenedStack): StackView => ({
+  component,
+  name: handle.fullName,
+  state,
+  env: handle.workspace.env,
+  dir: handle.workspace.project.workDir,
+  usesEsc,
 });
 
-/** A provider says itself what it can't check. One that breaks off may have been about to refuse. */
-export function failedCheck(run: Run, provider: Provider, error: unknown): Facts {
-  run.signal.throwIfAborted();
+/** A provider that throws may have been about to refuse, so that is a blocker. It reports what it can't check itself. */
+export function failedCheck(
+  { signal, redactor, options }: With<"signal" | "redactor" | "options">,
+  provider: Provider,
+  error: unknown,
+): Findings {
+  signal.throwIfAborted();
   if (error instanceof UnwindError) return { blockers: [error.blocker] };
-  const cause = run.redactor.redact(messageOf(error));
-  if (run.options.fullOnly) return { notChecked: [`${provider.name}: ${cause}`] };
+  const cause = redactor.redact(messageOf(error));
+  if (options.fullOnly) return { notChecked: [`${provider.name}: ${cause}`] };
   const next = "Run the command again. --full-only goes on without this check, as plain Pulumi would.";
   return { blockers: [{ code: "check-failed", object: `the ${provider.name} check`, cause, next }] };
 }
 
-async function ask(run: Run, provider: Provider, member: OpenedStack, { patient }: InspectOptions): Promise<Facts> {
+async function askProvider(context: Context, provider: Provider, stack: OpenedStack, wait: boolean): Promise<Facts> {
+  const { signal } = context;
   let facts: Facts | undefined;
-  const look = async (): Promise<string | undefined> => {
-    if (facts) member.memos.set(provider, memo());
-    const context = run.contextFor(member.component, run.signal, member.memos.get(provider));
-    facts = await provider.inspect(viewOf(run, member), context).catch((error) => failedCheck(run, provider, error));
+  const check = async (): Promise<string | undefined> => {
+    if (facts) stack.caches.set(provider, memo());
+    try {
+      facts = await provider.inspect(
+        viewOf(stack),
+        context.contextFor(stack.component, signal, stack.caches.get(provider)),
+      );
+    } catch (error) {
+      facts = failedCheck(context, provider, error);
+    }
     const dead = facts.uses?.find(({ kind, status }) => kind === "service" && status === "dead");
     return dead && `${dead.url} doesn't answer; waiting briefly`;
   };
-  const onWaiting = (message: string): void => run.emit({ type: "waiting", component: member.id, message });
-  await waitFor(look, { within: patient ? SERVICE_RESTART : 0, signal: run.signal, onWaiting });
+  const onWaiting = (message: string): void => context.emit({ type: "waiting", component: stack.id, message });
+  await waitFor(check, { within: wait ? SERVICE_RESTART_MS : 0, signal, onWaiting });
   return facts ?? {};
 }
 
-/** Holds these stacks against other runs on this machine until the run closes. Resolves to a blocker if it can't. */
-export async function claimStacks(run: Run, stacks: readonly LocatedStack[]): Promise<Facts> {
-  const keys = stacks
-    .filter(({ config }) => !config.keep)
-    .map(({ stack }) => `${stack.backend.shown} ${stack.fullName}`);
-  let holder = "";
-  const look = async (): Promise<string | undefined> => {
-    const result = await claim(keys);
-    if ("release" in result) return void run.onClose(result.release);
-    holder = `another run of unwind on this machine (pid ${result.rival})`;
-    return `waiting for ${holder}`;
-  };
-  const onWaiting = (message: string): void => run.emit({ type: "waiting", message });
-  if (!(await waitFor(look, { within: run.limits.lockWait, signal: run.signal, onWaiting }))) return {};
-  const { code, object, cause } = lockBlocker(run.environment, { holder, abandoned: false }, Date.now());
-  return { blockers: [{ code, object, cause, next: "Let that run finish, or stop it; then run the command again." }] };
+/** Probes the stack's endpoints again, past every cache. */
+export async function probeAgain(
+  { contextFor }: With<"contextFor">,
+  stack: OpenedStack,
+  signal: AbortSignal,
+): Promise<Endpoint[]> {
+  const context = contextFor(stack.component, signal, memo());
+  const results = await Promise.allSettled(
+    stack.facts.map(async ({ provider }) => provider.inspect(viewOf(stack), context)),
+  );
+  return results.flatMap((result) => (result.status === "fulfilled" ? (result.value.uses ?? []) : []));
 }

@@ -1,68 +1,89 @@
 /** Finds the stacks that make up an environment. */
 import { resolve } from "node:path";
 import { stackPattern } from "../config/environment.js";
-import type { ComponentConfig } from "../core/config.js";
-import { UnwindError } from "../core/errors.js";
+import type { ComponentConfig, EnvironmentConfig } from "../core/config.js";
+import { UnwindError, type Blocker } from "../core/errors.js";
 import { DIY_ORGANIZATION, isGlob, matches, parseName } from "../core/state/stack-names.js";
 import { usageError } from "../core/usage.js";
+import type { Backend } from "../pulumi/backend.js";
 import { readProject, type Project } from "../pulumi/project.js";
 import type { StackHandle } from "../pulumi/stack.js";
-import type { Run } from "../run/run.js";
+import type { With } from "./context.js";
 
 export interface LocatedStack {
   readonly id: string;
   readonly component: string;
   readonly config: ComponentConfig;
-  readonly stack: StackHandle;
+  readonly handle: StackHandle;
   /** Its name is a glob that matched nothing. */
   readonly unmatched: boolean;
 }
 
+type Context = With<"config" | "environment" | "baseDir" | "pulumi" | "signal">;
+
 export const projectOf = async (
   component: string,
   { dir, project }: ComponentConfig,
-  base: string,
-): Promise<Project> => (dir === undefined ? { name: project ?? component } : readProject(resolve(base, dir)));
+  baseDir: string,
+): Promise<Project> =>
+  dir === undefined ? { name: project ?? component, workDir: baseDir } : readProject(resolve(baseDir, dir));
 
-export async function locateStacks(run: Run): Promise<LocatedStack[]> {
-  const found = await Promise.all(Object.entries(run.config.components).map((entry) => locateOne(run, ...entry)));
+/** Tells stacks apart across backends. */
+export const stackKey = ({ backend, fullName }: StackHandle): string => `${backend.shown} ${fullName}`;
+
+export async function locateStacks(context: Context): Promise<LocatedStack[]> {
+  const components = Object.entries(context.config.components);
+  const found = (await Promise.all(components.map((entry) => locateComponent(context, ...entry)))).flat();
   const owners = new Map<string, string>();
-  for (const { component, stack } of found.flat()) {
-    const key = `${stack.backend.url} ${stack.fullName}`;
-    if (owners.has(key)) {
-      const cause = `components ${owners.get(key)} and ${component} both name this stack`;
+  for (const { component, handle } of found) {
+    const owner = owners.get(stackKey(handle));
+    if (owner !== undefined) {
+      const cause = `components ${owner} and ${component} both name this stack`;
       const next = "Give one of them another `stack`, or remove it.";
-      throw new UnwindError({ code: "config", object: stack.fullName, cause, next });
+      throw new UnwindError({ code: "config", object: handle.fullName, cause, next });
     }
-    owners.set(key, component);
+    owners.set(stackKey(handle), component);
   }
-  return found.flat();
+  return found;
 }
 
-async function locateOne(run: Run, component: string, config: ComponentConfig): Promise<LocatedStack[]> {
-  const { pulumi, signal } = run;
-  const project = await projectOf(component, config, run.baseDir);
+async function locateComponent(context: Context, component: string, config: ComponentConfig): Promise<LocatedStack[]> {
+  const { pulumi, signal } = context;
+  const project = await projectOf(component, config, context.baseDir);
   const backend = await pulumi.backendOf(project, signal);
   const home = { organization: backend.organization, project: project.name };
-  const wanted = parseName(stackPattern(run.config, run.environment, component), home);
+  const wanted = parseName(stackPattern(context.config, context.environment, component), home);
   if (!backend.isCloud && wanted.organization !== DIY_ORGANIZATION) {
     throw usageError("stack", `${backend.shown} has no organisations`, `Leave out "${wanted.organization}/".`);
   }
-  const open = async (id: string, stack: string, unmatched = false): Promise<LocatedStack> => ({
-    ...{ id, component, config, unmatched },
-    stack: await pulumi.stack(backend, project, { ...wanted, stack }, config.program),
-  });
-  if (!isGlob(wanted.stack)) return [await open(component, wanted.stack)];
+  const located = (id: string, stack: string, unmatched = false): LocatedStack => {
+    return { id, component, config, unmatched, handle: pulumi.stack(backend, { ...wanted, stack }, project) };
+  };
+  if (!isGlob(wanted.stack)) return [located(component, wanted.stack)];
 
   const names = (await pulumi.list(backend, signal))
     .map(({ name }) => name)
     .filter((name) => name.organization === wanted.organization && name.project === wanted.project)
     .filter(({ stack }) => matches(wanted.stack, stack))
     .map(({ stack }) => stack);
-  if (names.length === 0) return [await open(component, wanted.stack, true)];
-  return Promise.all(names.sort().map((stack) => open(`${component}[${stack}]`, stack)));
+  if (names.length === 0) return [located(component, wanted.stack, true)];
+  return names.sort().map((stack) => located(`${component}[${stack}]`, stack));
 }
 
 /** The backend, or all of them where projects differ. */
 export const backendsOf = (stacks: readonly LocatedStack[]): string =>
-  [...new Set(stacks.map(({ stack }) => stack.backend.shown))].join(", ");
+  [...new Set(stacks.map(({ handle }) => handle.backend.shown))].join(", ");
+
+/**
+ * A backend folder that doesn't exist may be a slip, or a disk that isn't mounted, and Pulumi refuses it too. The config's
+ * own `backend` is the exception: that folder is made by the first deploy, so until then it holds no stack.
+ */
+export const missingBackend = (backend: Backend, settings: EnvironmentConfig): Blocker | undefined =>
+  backend.isMissing && settings.backend === undefined
+    ? {
+        code: "missing-backend",
+        object: backend.shown,
+        cause: "there is no such folder, so nothing shows that the stacks are gone",
+        next: "Check PULUMI_BACKEND_URL, the project's `backend` and `pulumi whoami -v`. If it was never used, create the folder.",
+      }
+    : undefined;

@@ -1,156 +1,125 @@
-/** From inspected stacks to the plan of their destroy, with every blocker at once. Changes nothing. */
-import { protectorOf } from "../config/environment.js";
-import { destroySteps } from "../core/plan/destroy-steps.js";
-import { composePlan } from "../core/plan/compose.js";
+/**
+ * The preflight of a destroy. It finds every blocker at once, and changes nothing.
+ *
+ * 1. Locate the stacks, read them, and probe their endpoints. Pulumi's previews run beside the probes.
+ * 2. Order the stacks, and decide which of them go.
+ * 3. Gather proof about dead endpoints' hosts, and search the backend for other stacks that depend on ours.
+ * 4. Plan each stack that goes: see plan-stack-destroy.ts.
+ */
 import { listOf } from "../core/config.js";
-import type { HostProof } from "../core/endpoints/dead-endpoints.js";
 import type { Blocker } from "../core/errors.js";
+import { composePlan } from "../core/plan/compose.js";
+import { scopeDestroy } from "../core/plan/destroy-scope.js";
+import type { Diagnostics } from "../core/plan/plan.js";
+import { orderSteps } from "../core/plan/stages.js";
+import { protectedEnvironment } from "../core/plan/state-checks.js";
+import type { Findings } from "../core/provider/provider.js";
+import { mergeFindings } from "../core/report/diagnostics.js";
 import type { InspectedStack } from "../core/state/inspected-stack.js";
 import { fullName } from "../core/state/stack-names.js";
-import type { Plan, Diagnostics, PlannedStep } from "../core/plan/plan.js";
-import { checkState, protectedEnvironment } from "../core/plan/state-checks.js";
-import type { Findings, ProviderPlan } from "../core/provider/provider.js";
-import { mergeFindings } from "../core/report/diagnostics.js";
-import { orderSteps, type ComponentSteps } from "../core/plan/stages.js";
-import {
-  forgottenBy,
-  destroyContextFor,
-  scopeDestroy,
-  decideDeadEndpoints,
-  type DestroyScope,
-} from "../core/plan/destroy-scope.js";
+import { claimStacks } from "./claim-stacks.js";
+import type { RunContext, With } from "./context.js";
+import { DestroyPreviews } from "./destroy-previews.js";
+import type { ExecutablePlan } from "./executable-plan.js";
 import { gatherHostProof } from "./host-proof.js";
-import { claimStacks, failedCheck, inspectStacks, viewOf, type OpenedStack } from "./inspect-stacks.js";
-import { backendsOf, locateStacks } from "./locate-stacks.js";
-import { searchOutsiders, standingOn, type Search } from "./unlisted-stacks.js";
-import type { Run } from "../run/run.js";
+import { inspectStacks, type OpenedStack } from "./inspect-stacks.js";
+import { backendsOf, locateStacks, missingBackend } from "./locate-stacks.js";
+import { planStackDestroy } from "./plan-stack-destroy.js";
+import { orphanedSecretsKey, renamedProject, searchUnlistedStacks, type StateCache } from "./unlisted-stacks.js";
 
-/** A plan, with what it takes to carry it out. */
-export interface ExecutablePlan {
-  readonly plan: Plan;
-  readonly steps: readonly PlannedStep[];
-  readonly stacks: readonly OpenedStack[];
-  /** The stacks that `--remove` takes. */
-  readonly removable?: readonly OpenedStack[];
-  /** The addresses that go with a stack. */
-  readonly endedBy?: (member: InspectedStack) => readonly string[];
+/** How a fleet shapes the plan of one of its environments. */
+export interface FleetRules {
+  /** Says why a stack must stay whatever the options select, if it must. */
+  readonly mustKeep?: (stack: Pick<InspectedStack, "component" | "name">) => string | undefined;
+  /** Asked before anything is previewed or searched, with the stacks that would go. False leaves the plan empty. */
+  readonly isDue?: (going: readonly OpenedStack[], removable: readonly OpenedStack[]) => Promise<boolean>;
+  readonly cache?: StateCache;
 }
 
-/** Says why a member must stay whatever the options select, if it must. */
-export type Spare = (member: Pick<InspectedStack, "component" | "name">) => string | undefined;
+export async function planDestroy(context: RunContext, fleet: FleetRules = {}): Promise<ExecutablePlan> {
+  const { options, settings } = context;
+  const isRefused = settings.protect === true && !context.force("environment");
+  const previews = new DestroyPreviews(context, !options.dryRun && !isRefused);
+  return planWith(previews, context, fleet).finally(() => previews.close());
+}
 
-export async function planDestroy(run: Run, spare?: Spare): Promise<ExecutablePlan> {
-  const { environment, options, settings } = run;
-  const located = await locateStacks(run);
+async function planWith(previews: DestroyPreviews, context: RunContext, fleet: FleetRules): Promise<ExecutablePlan> {
+  const { environment, options, settings, signal } = context;
+  const located = await locateStacks(context);
   const backend = backendsOf(located);
-  run.emit({ type: "start", operation: "destroy", backend });
+  context.emit({ type: "start", operation: "destroy", backend });
 
-  const own = located.filter(({ component, stack }) => !spare?.({ component, name: stack.name }));
-  const claimed = options.dryRun ? {} : await claimStacks(run, own);
-  const [members] = await Promise.all([
-    inspectStacks(run, located, { probe: true, patient: !options.dryRun && !claimed.blockers }),
+  const own = located.filter(({ component, handle }) => !fleet.mustKeep?.({ component, name: handle.name }));
+  const claimed = options.dryRun ? {} : await claimStacks(context, own);
+  // A preview starts before the order is known only where every stack is certain to go.
+  const allGo =
+    !fleet.isDue &&
+    !options.only &&
+    !options.except &&
+    own.length === located.length &&
+    !own.some(({ config }) => config.keep);
+  const onRead = allGo && !claimed.blockers ? (stack: OpenedStack) => previews.start(stack) : undefined;
+  const [stacks] = await Promise.all([
+    inspectStacks(context, located, { probe: true, wait: !options.dryRun && !claimed.blockers, onRead }),
     // A missing or old Pulumi must show before anything is deleted without it.
-    located.some(({ stack }) => !stack.backend.isVoid) && run.pulumi.version(run.signal),
+    located.some(({ handle }) => !handle.backend.isMissing) && context.pulumi.version(signal),
   ]);
-  const scope = scopeDestroy(members, { ...options, spare });
-  const going = members.filter(({ id }) => scope.stages.has(id));
-  const [evidence, search] = await Promise.all([
-    gatherHostProof(run, members),
-    going.length > 0 ? searchOutsiders(run, located) : { found: [], notChecked: [] },
+
+  const scope = scopeDestroy(stacks, { ...options, mustKeep: fleet.mustKeep });
+  const selected = stacks.filter(({ id }) => !scope.kept.has(id));
+  const live = selected.filter(({ id }) => scope.stages.has(id));
+  const removable = options.remove ? selected.filter(({ state }) => state) : [];
+  const isDue = (await fleet.isDue?.(live, removable)) ?? true;
+  const going = isDue ? live : [];
+  const previewed = claimed.blockers ? undefined : previews;
+  going.filter(({ unreadable }) => !unreadable).forEach((stack) => previewed?.start(stack));
+
+  const orphanedKeys = new Map(
+    await Promise.all(selected.map(async (it) => [it.id, await orphanedSecretsKey(it)] as const)),
+  );
+  const mustSearch = isDue && (going.length > 0 || [...orphanedKeys.values()].some(Boolean));
+  const [proof, search] = await Promise.all([
+    gatherHostProof(context, isDue ? stacks : []),
+    mustSearch ? searchUnlistedStacks(context, stacks, going, fleet.cache) : { found: [], notChecked: [] },
   ]);
-  const parts = new Map(
-    await Promise.all(going.map(async (it) => [it.id, await planMember(run, it, scope, evidence, search)] as const)),
+  const input = { scope, proof, unlisted: search.found, previews: previewed };
+  const planned = new Map(
+    await Promise.all(going.map(async (it) => [it.id, await planStackDestroy(context, it, input)] as const)),
   );
+  const components = [...planned.values()].map(({ steps }) => steps);
+  const steps = orderSteps({ ...scope, operation: "destroy", components, hooks: settings.hooks });
 
-  const chains = [...parts.values()].map(({ chain }) => chain);
-  const tasks = orderSteps({ ...scope, operation: "destroy", chains, hooks: settings.hooks });
-  const removable = options.remove ? members.filter(({ id, state }) => state && !scope.kept.has(id)) : [];
-  const touches = going.length + removable.length > 0;
-  const remarksOf = (member?: InspectedStack): Diagnostics => {
-    const findings = member
-      ? (parts.get(member.id)?.findings ?? idleFindings(run, member, scope))
-      : [claimed, search, { blockers: settings.protect && touches ? [protectedEnvironment(environment)] : [] }];
-    return mergeFindings(findings, (word) => run.force(word, member?.component));
-  };
-  const plan = composePlan({
-    ...scope,
-    operation: "destroy",
-    environment,
-    backend,
-    steps: tasks,
-    diagnosticsOf: remarksOf,
-  });
-  return {
-    plan,
-    steps: tasks,
-    stacks: members,
-    removable,
-    endedBy: (member) => scope.hosting.addressesEndedBy(member),
-  };
-}
-
-async function planMember(
-  run: Run,
-  member: OpenedStack,
-  scope: DestroyScope,
-  evidence: HostProof,
-  search: Search,
-): Promise<{ chain: ComponentSteps; findings: Findings[] }> {
-  const { fullOnly = false, runProgram = false } = run.options;
-  const verdicts = decideDeadEndpoints(member, scope, evidence);
-  const forgotten = forgottenBy(member, verdicts);
-  const prepared = await Promise.all(
-    member.facts.map(async ({ provider }) => {
-      const outlook = destroyContextFor(member, provider, scope, { forgotten, fullOnly, outsiders: search.found });
-      const preparation: ProviderPlan | undefined = await provider
-        .prepare?.(
-          viewOf(run, member),
-          outlook,
-          run.contextFor(member.component, run.signal, member.memos.get(provider)),
-        )
-        .catch((error) => failedCheck(run, provider, error));
-      for (const volume of preparation?.volumes ?? []) run.volumes.set(volume.id, volume);
-      return { ...preparation, provider, steps: preparation?.steps ?? [] };
-    }),
-  );
-
-  const protector = protectorOf(run.config, run.environment, member.component, member.name.stack);
-  const blockers = [
-    ...listOf(scope.blockers.get(member.id)),
-    ...(protector ? [protectedEnvironment(protector, member.stack.fullName)] : []),
-    ...verdicts.flatMap(({ refusal }) => listOf(refusal)),
-    ...standingOn(member, search.found),
+  const environmentBlockers = [
+    ...(settings.protect && going.length + removable.length > 0 ? [protectedEnvironment(environment)] : []),
+    ...selected.flatMap(({ handle }) => listOf(missingBackend(handle.backend, settings))),
   ];
-  const { resourceTimeout } = run.limits;
-  return {
-    chain: destroySteps({ stack: member, prepared, decisions: verdicts, fullOnly, resourceTimeout }),
-    findings: [
-      member.findings,
-      checkState(member, {
-        runProgram,
-        now: Date.now(),
-        doomed: prepared.flatMap(({ deletedWithContainer: doomed = [] }) => doomed),
-      }),
-      { blockers, warnings: scope.hosting.hostedByWarnings(member) },
-      ...member.facts.map(({ facts }) => facts),
-      ...prepared,
-    ],
+  const findingsOf = (stack: OpenedStack): Findings[] => {
+    const key = orphanedKeys.get(stack.id);
+    if (scope.kept.has(stack.id)) return [unreadDependencies(stack)];
+    const idle = [...missingStack(context, stack), ...(key ? renamedProject(stack, key, search.found) : [])];
+    return planned.get(stack.id)?.findings ?? [{ blockers: idle }];
   };
+  const byId = new Map(stacks.map((stack) => [stack.id, stack]));
+  const diagnosticsOf = (stack?: InspectedStack): Diagnostics => {
+    const opened = stack && byId.get(stack.id);
+    const findings = opened
+      ? findingsOf(opened)
+      : [claimed, search, { blockers: environmentBlockers, warnings: context.warnings }];
+    return mergeFindings(findings, (word) => context.force(word, stack?.component));
+  };
+  const plan = composePlan({ ...scope, operation: "destroy", environment, backend, steps, diagnosticsOf });
+  return { plan, steps, stacks, removable, destroyFacts: planned };
 }
 
-/** Of a member that is absent or stays. */
-function idleFindings(run: Run, member: InspectedStack, { kept }: DestroyScope): Findings[] {
-  if (kept.has(member.id)) {
-    const unread = (member.findings.blockers ?? []).map(({ cause }) => `what it stands on: ${cause}`);
-    return [{ notChecked: unread }];
-  }
-  const { requireExisting: required = false } = run.options;
-  if (member.state || !(typeof required === "boolean" ? required : required.includes(member.component))) return [];
-  const blocker: Blocker = {
-    code: "missing-stack",
-    object: fullName(member.name),
-    cause: `there is no such stack in ${member.backend}, or these credentials may not see it`,
-    next: "Check the name, the backend and the token's rights; or leave out --require-existing.",
-  };
-  return [{ blockers: [blocker] }];
+/** A stack that stays needn't be readable, but then we don't know all that it keeps alive. */
+const unreadDependencies = ({ findings }: InspectedStack): Findings => ({
+  notChecked: (findings.blockers ?? []).map(({ cause }) => `what it depends on: ${cause}`),
+});
+
+function missingStack({ options }: With<"options">, stack: InspectedStack): Blocker[] {
+  const { requireExisting: required = false } = options;
+  if (stack.state || !(typeof required === "boolean" ? required : required.includes(stack.component))) return [];
+  const cause = `there is no such stack in ${stack.backend}, or these credentials may not see it`;
+  const next = "Check the name, the backend and the token's rights; or leave out --require-existing.";
+  return [{ code: "missing-stack", object: fullName(stack.name), cause, next }];
 }

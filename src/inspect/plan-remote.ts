@@ -9,20 +9,22 @@ import { usageError } from "../core/usage.js";
 import { Deployments } from "../pulumi/deployments.js";
 import { readProject } from "../pulumi/project.js";
 import type { DestroyOptions } from "../config/options.js";
-import type { ExecutablePlan } from "./plan-destroy.js";
-import type { Run } from "../run/run.js";
+import type { ExecutablePlan } from "./executable-plan.js";
+import type { RunContext } from "./context.js";
 
 const WHOLE = "a Deployment takes the whole environment, and would drop this without a word";
 
 const UNHONOURED: Partial<Record<keyof DestroyOptions, string>> = {
-  ...{ only: WHOLE, except: WHOLE, withDependents: WHOLE },
+  only: WHOLE,
+  except: WHOLE,
+  withDependents: WHOLE,
   refresh: "a Deployment rejects it",
   dryRun: "a Deployment's preview wouldn't look at the components",
   backupDir: "the Deployment runs on another machine",
   providers: "the Deployment runs on another machine",
 };
 
-export async function planRemote(run: Run, operation: Plan["operation"]): Promise<ExecutablePlan> {
+export async function planRemote(run: RunContext, operation: Plan["operation"]): Promise<ExecutablePlan> {
   const { options, environment, pulumi, signal } = run;
   for (const [option, why] of Object.entries(UNHONOURED)) {
     if (!options[option as keyof DestroyOptions]) continue;
@@ -60,22 +62,20 @@ export async function planRemote(run: Run, operation: Plan["operation"]): Promis
     });
   };
   const title = `run \`pulumi ${verb}\` on ${fullName(name)} as a Deployment`;
-  const tasks: PlannedStep[] = [
+  const steps: PlannedStep[] = [
     { id: "step-1", kind: "remote", stage: 1, title, after: [], action: { type: "remote", call } },
   ];
   const blockers = operation === "destroy" && run.settings.protect ? [protectedEnvironment(environment)] : [];
   const plan = composePlan({
-    ...{
-      operation,
-      environment,
-      backend: backend.shown,
-      steps: tasks,
-      stacks: [],
-      edges: [],
-      stages: new Map(),
-      kept: new Map(),
-    },
-    diagnosticsOf: () => mergeFindings([{ blockers }], run.force),
+    operation,
+    environment,
+    backend: backend.shown,
+    steps,
+    stacks: [],
+    edges: [],
+    stages: new Map(),
+    kept: new Map(),
+    diagnosticsOf: () => mergeFindings([{ blockers, warnings: run.warnings }], run.force),
   });
-  return { plan, steps: tasks, stacks: [] };
+  return { plan, steps, stacks: [] };
 }

@@ -3,14 +3,16 @@
  * whoever can open the stack's own secrets can open it.
  */
 import { createCipheriv, createDecipheriv, randomBytes, scrypt } from "node:crypto";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readFile, rename, rm, rmdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { z } from "zod";
 import { messageOf, UnwindError } from "../core/errors.js";
 import type { Once } from "../core/collections/memo.js";
 import { passphraseIn } from "./passphrase.js";
+import { seal, unseal } from "./stack-secrets.js";
 import type { StackHandle } from "./stack.js";
 
 const FORMAT = "unwind-backup";
@@ -46,20 +48,44 @@ export interface BackupKey {
   readonly recipe: Backup["key"];
 }
 
-/** Stretching a passphrase is slow on purpose, so a run's stacks that share one share the key; each backup has its own nonce. */
-export async function backupKey(stack: StackHandle, once: Once, signal: AbortSignal): Promise<BackupKey> {
-  const passphrase = await stack.passphrase();
+/** Stretching a passphrase is slow on purpose, so a run's stacks that share one share the key. Each backup has its own nonce. */
+export async function backupKey(
+  { workspace, fullName }: StackHandle,
+  once: Once,
+  signal: AbortSignal,
+): Promise<BackupKey> {
+  const passphrase = workspace.secretsProvider?.type === "passphrase" ? await passphraseIn(workspace.env) : undefined;
   const random = randomBytes(32);
   const text = random.toString("base64");
   return passphrase === undefined
-    ? once(`backup key ${stack.fullName}`, async () => ({
+    ? once(`backup key of ${fullName}`, async () => ({
         key: random,
-        recipe: { sealed: await stack.seal(text, signal) },
+        recipe: { sealed: await seal(workspace, text, signal) },
       }))
-    : once("backup key", async () => ({ key: await derive(passphrase, text), recipe: { scryptSalt: text } }));
+    : once(`backup key for ${passphrase}`, async () => ({
+        key: await derive(passphrase, text),
+        recipe: { scryptSalt: text },
+      }));
 }
 
-/** Resolves to the file's path once it is on disk. */
+const cannotWrite = (dir: string, error: unknown): UnwindError =>
+  new UnwindError({
+    code: "backup",
+    object: dir,
+    cause: `no backup can be written there: ${messageOf(error)}`,
+    next: "Name a writable folder with --backup-dir.",
+  });
+
+/** Throws where the folder can't be written, or can't be made. It leaves nothing behind. */
+export async function checkBackupDir(dir: string): Promise<void> {
+  let nearest = dir;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  await mkdtemp(join(nearest, ".unwind-"))
+    .then(rmdir)
+    .catch((error) => Promise.reject(cannotWrite(dir, error)));
+}
+
+/** Resolves to the file's path once it is on disk. The file appears whole or not at all. */
 export async function writeBackup(
   dir: string,
   stack: StackHandle,
@@ -72,17 +98,26 @@ export async function writeBackup(
   const data = Buffer.concat([cipher.update(await promisify(gzip)(exported)), cipher.final()]);
   const createdAt = new Date().toISOString();
   const backup: Backup = {
-    ...{ format: FORMAT, version: 1, createdAt, ...label, backend: stack.backend.shown, stack: stack.fullName },
-    ...{ key: recipe, nonce: nonce.toString("base64"), tag: cipher.getAuthTag().toString("base64") },
+    format: FORMAT,
+    version: 1,
+    createdAt,
+    ...label,
+    backend: stack.backend.shown,
+    stack: stack.fullName,
+    key: recipe,
+    nonce: nonce.toString("base64"),
+    tag: cipher.getAuthTag().toString("base64"),
     data: data.toString("base64"),
   };
   const path = join(dir, `${stack.name.project}.${stack.name.stack}.${createdAt.replace(/[-:.]/g, "")}.json`);
+  const partial = `${path}.partial`;
   try {
     await mkdir(dir, { recursive: true, mode: 0o700 });
-    await writeFile(path, JSON.stringify(backup, null, 2), { mode: 0o600, flag: "wx", flush: true });
+    await writeFile(partial, JSON.stringify(backup, null, 2), { mode: 0o600, flag: "wx", flush: true });
+    await rename(partial, path);
   } catch (error) {
-    const cause = `no backup could be written, so the state is untouched: ${messageOf(error)}`;
-    throw new UnwindError({ code: "backup", object: dir, cause, next: "Name a writable folder with --backup-dir." });
+    await rm(partial, { force: true }).catch(() => {});
+    throw cannotWrite(dir, error);
   }
   return path;
 }
@@ -99,12 +134,12 @@ export async function readBackup(path: string): Promise<Backup> {
   return backupSchema.safeParse(data).data ?? fail("it is not a backup of unwind's", hint);
 }
 
-/** The export that it holds. */
+/** Resolves to the export that the backup holds. */
 export async function openBackup(backup: Backup, stack: StackHandle, signal: AbortSignal): Promise<string> {
   const key =
     "sealed" in backup.key
-      ? Buffer.from(await stack.unseal(backup.key.sealed, signal), "base64")
-      : await derive((await passphraseIn(stack.backend.cli.options.env)) ?? "", backup.key.scryptSalt);
+      ? Buffer.from(await unseal(stack.workspace, backup.key.sealed, signal), "base64")
+      : await derive((await passphraseIn(stack.workspace.env)) ?? "", backup.key.scryptSalt);
   try {
     const decipher = createDecipheriv("aes-256-gcm", key, Buffer.from(backup.nonce, "base64"));
     decipher.setAAD(Buffer.from(backup.stack)).setAuthTag(Buffer.from(backup.tag, "base64"));

@@ -7,11 +7,20 @@ import { UnwindError } from "../core/errors.js";
 import { runProcess, type Exit, type ProcessOptions } from "../system/process.js";
 import { parseFailure } from "./failures.js";
 
+/** A self-managed backend's files, by their paths below its URL. */
+export interface Bucket {
+  list(prefix: string): Promise<string[]>;
+  read(key: string): Promise<string>;
+  close?(): void;
+}
+
 export interface CliOptions {
   readonly env: ProcessOptions["env"];
   readonly grace: number;
   readonly kill?: AbortSignal;
   readonly redact: (text: string) => string;
+  /** Opens a self-managed backend in a cloud, to read its locks. Undefined for a kind of URL that it doesn't know. */
+  readonly openBucket?: (url: string, env: ProcessOptions["env"], signal: AbortSignal) => Promise<Bucket | undefined>;
 }
 
 export interface Call {
@@ -22,6 +31,8 @@ export interface Call {
   readonly input?: string;
   /** It changes the stack, so it gets time to finish its checkpoint, and is guarded against our own death. */
   readonly writes?: boolean;
+  /** Milliseconds between an interrupt and a kill, in place of the run's. */
+  readonly grace?: number;
   readonly env?: ProcessOptions["env"];
 }
 
@@ -34,13 +45,16 @@ export class Cli {
   constructor(readonly options: CliOptions) {}
 
   /** Resolves whatever the exit code. */
-  async spawn(args: readonly string[], { cwd, signal, input, writes, env }: Call): Promise<Exit> {
-    const { grace, kill } = this.options;
+  async spawn(args: readonly string[], call: Call): Promise<Exit> {
+    const { cwd, signal, input, writes, env, grace = this.options.grace } = call;
     const start = (): Promise<Exit> =>
       runProcess("pulumi", [...args, "--non-interactive"], {
-        ...{ cwd, signal, input, kill },
+        cwd,
+        signal,
+        input,
+        kill: this.options.kill,
         ...(writes ? { grace, guard: "tree" } : { grace: 0 }),
-        env: { ...this.options.env, PULUMI_SKIP_UPDATE_CHECK: "true", PULUMI_RUN_PROGRAM: undefined, ...env },
+        env: { ...this.options.env, ...env, PULUMI_SKIP_UPDATE_CHECK: "true", PULUMI_RUN_PROGRAM: undefined },
       });
     return (writes ? start() : reading(start)).catch((error: unknown) => {
       if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;

@@ -2,20 +2,20 @@
  * One Pulumi Cloud Deployment. The Automation API starts it. From then on it is followed over REST, because the CLI
  * exits 0 whatever becomes of the job, and ending the CLI doesn't end the job.
  */
-import type { LocalWorkspaceOptions, RemoteWorkspaceOptions } from "@pulumi/pulumi/automation/index.js";
 import type { SemVer } from "semver";
 import { messageOf, UnwindError } from "../core/errors.js";
 import { fullName, type StackName } from "../core/state/stack-names.js";
 import { waitFor } from "../core/time/wait.js";
 import { HttpClient } from "../system/http/client.js";
+import type { RemoteVariables } from "./automation.js";
 import type { Backend } from "./backend.js";
-import { operate } from "./automation.js";
+import { operate } from "./operations.js";
 import { readLogin } from "./login.js";
 
 export interface DeploymentRequest {
   readonly verb: "up" | "destroy";
   /** Laid over the variables of the stack's deployment settings. */
-  readonly variables: RemoteWorkspaceOptions["envVars"];
+  readonly variables: RemoteVariables;
   readonly cwd: string;
   readonly version: SemVer;
 }
@@ -77,15 +77,10 @@ export class Deployments {
       writes: true,
       signal: AbortSignal.timeout(2 * TIMEOUT_MS),
       flags: ["--suppress-stream-logs"],
-      // What `RemoteWorkspace` builds. It takes no command or variables of ours, so the workspace is made directly.
-      workspace: { remote: true, remoteInheritSettings: true, remoteEnvVars: variables } as LocalWorkspaceOptions,
-    };
-    const { stdout } = await operate(
-      backend.cli,
       version,
-      operation,
-      async (stack) => await stack[verb]({ color: "never" }),
-    );
+      remote: { variables },
+    };
+    const { stdout } = await operate(backend.cli, operation, async (stack) => await stack[verb]({ color: "never" }));
     const page = /View Live: (\S+)/.exec(stdout)?.[1];
     if (page) return page;
     throw this.#failure("a Deployment was started, but Pulumi didn't say which", "Follow or cancel it in the console.");

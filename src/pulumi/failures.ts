@@ -6,8 +6,8 @@ import { lockBlocker } from "../core/plan/state-checks.js";
 import { nameOf } from "../core/state/state.js";
 import { isAlive } from "../system/liveness.js";
 
-/** `transient` may pass by itself; `gone` reads as if the thing was deleted already. */
-export type Fault = "transient" | "permanent" | "locked" | "gone" | "unknown";
+/** Whether another attempt is worth it. A `transient` fault is of a kind that often passes by itself. */
+export type Fault = "transient" | "permanent" | "locked" | "unknown";
 
 export class PulumiFailure extends UnwindError {
   constructor(
@@ -21,7 +21,7 @@ export class PulumiFailure extends UnwindError {
   }
 }
 
-interface Kind {
+interface FailurePattern {
   readonly pattern: RegExp;
   readonly code: string;
   readonly fault: Fault;
@@ -29,10 +29,11 @@ interface Kind {
   readonly cause?: string;
 }
 
-const RETRY = "Run the command again: it goes on from what is left.";
+const RETRY = "Then run the command again: it goes on from what is left.";
+const SEE_PULUMI = `Fix what Pulumi reports above. ${RETRY}`;
 
 /** The first match wins. */
-const KINDS: readonly Kind[] = [
+const PATTERNS: readonly FailurePattern[] = [
   {
     pattern:
       /PULUMI_ACCESS_TOKEN must be set|invalid access token|logging in required|requires logging in|\[401\] Unauthorized/i,
@@ -53,7 +54,7 @@ const KINDS: readonly Kind[] = [
     pattern: /snapshot integrity|state file contains errors/i,
     code: "state-invalid",
     fault: "permanent",
-    next: "Mend the state with `pulumi state repair`, then run the command again.",
+    next: "Run `pulumi state repair` on this stack, then run the command again.",
   },
   {
     pattern: /ExpiredToken|RequestExpired|token (is |has )?expired|token is not active/i,
@@ -74,22 +75,29 @@ const KINDS: readonly Kind[] = [
     next: `Find what holds the resource, or give it longer with --resource-timeout. ${RETRY}`,
   },
   {
-    pattern: /NotEmpty|deletion protection|because it is protected|marked for protection|no resource plugin/i,
+    pattern:
+      /no resource plugin|could not find (latest version for )?(provider|plugin)|error downloading (provider|plugin)/i,
     code: "pulumi-failed",
     fault: "permanent",
-    next: `Mend the cause. ${RETRY}`,
+    next: `Install that plug-in with \`pulumi plugin install\`, or \`pulumi install\` in the project. ${RETRY}`,
+  },
+  {
+    pattern: /NotEmpty|deletion protection|because it is protected|marked for protection/i,
+    code: "pulumi-failed",
+    fault: "permanent",
+    next: SEE_PULUMI,
   },
   {
     pattern:
       /throttl|Rate exceeded|RequestLimitExceeded|SlowDown|Too ?Many ?Requests|DependencyViolation|ResourceInUse|connection (reset|refused)|broken pipe|\bEOF\b|i\/o timeout|TLS handshake timeout|Client\.Timeout|status ?code:? 5\d\d|\[5\d\d\]|Internal ?Server ?Error|Bad Gateway|Service ?Unavailable|Gateway Time-?out|currently unable to handle|401 Unauthorized|cluster is unreachable/i,
     code: "pulumi-failed",
     fault: "transient",
-    next: `The fault may pass; --retries allows more attempts. ${RETRY}`,
+    next: `Check that the API which Pulumi names answers; --retries allows more attempts. ${RETRY}`,
   },
   {
     pattern: /\b404\b|not ?found|NoSuch|does not exist/i,
     code: "pulumi-failed",
-    fault: "gone",
+    fault: "unknown",
     next: `If it was deleted by hand, --refresh lets Pulumi see that. ${RETRY}`,
   },
 ];
@@ -102,7 +110,7 @@ export const lockOf = (held: { username?: string; hostname?: string; pid?: numbe
   abandoned: held.hostname === hostname() && held.pid !== undefined && !isAlive(held.pid),
 });
 
-/** `text` must have been redacted. */
+/** Makes an error of what Pulumi printed. `text` must have been redacted. */
 export function parseFailure(object: string, text: string, urns: readonly string[] = []): PulumiFailure {
   if (/the stack is currently locked by|Another update is currently in progress/.test(text)) {
     const locks = [...text.matchAll(/created by (.*)@(\S+) \(pid (\d+)\) at (\S+)/g)].map(
@@ -120,8 +128,8 @@ export function parseFailure(object: string, text: string, urns: readonly string
   const words = urns
     .reduce((rest, urn) => rest.replaceAll(` ${nameOf(urn)}: `, ": "), said)
     .replace(/urn:pulumi:\S+/g, "");
-  const kind = KINDS.find(({ pattern }) => pattern.test(words));
+  const kind = PATTERNS.find(({ pattern }) => pattern.test(words));
   const cause = kind?.cause ?? (said.length > LONGEST_CAUSE ? `${said.slice(0, LONGEST_CAUSE)}…` : said);
-  const { code = "pulumi-failed", fault = "unknown", next = `Mend the cause. ${RETRY}` } = kind ?? {};
+  const { code = "pulumi-failed", fault = "unknown", next = SEE_PULUMI } = kind ?? {};
   return new PulumiFailure({ code, object, cause: cause || "Pulumi ended without a word", next }, fault, [], urns);
 }

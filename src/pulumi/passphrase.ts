@@ -1,12 +1,18 @@
 import { createDecipheriv, pbkdf2 } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
+import { messageOf, UnwindError } from "../core/errors.js";
 import type { CliOptions } from "./cli.js";
 
-/** As Pulumi finds it. An empty one counts as set. */
+/** The passphrase, found as Pulumi finds it. An empty one counts as set. */
 export async function passphraseIn(env: CliOptions["env"]): Promise<string | undefined> {
   const { PULUMI_CONFIG_PASSPHRASE: given, PULUMI_CONFIG_PASSPHRASE_FILE: file } = env;
-  return given || !file ? given : (await readFile(file, "utf8")).trim();
+  if (given || !file) return given;
+  const text = await readFile(file, "utf8").catch((error: unknown) => {
+    const next = "Set PULUMI_CONFIG_PASSPHRASE_FILE to a file that holds the stack's passphrase.";
+    throw new UnwindError({ code: "secrets", object: file, cause: messageOf(error), next });
+  });
+  return text.trim();
 }
 
 /** `v1:NONCE:DATA`, under AES-256-GCM. Throws if the key is another. */
@@ -22,8 +28,8 @@ export const isKnownSalt = (salt: unknown): salt is string =>
   typeof salt === "string" && /^v1:[^:]+:v1:[^:]+:[^:]+$/.test(salt);
 
 /**
- * What opens a stack's secrets, or undefined if the passphrase is wrong. Pulumi can't be asked that: it notices only
- * once a destroy starts, and `stack export --show-secrets` prints null for each secret and succeeds.
+ * Resolves to what opens a stack's secrets, or to undefined if the passphrase is wrong. Pulumi can't be asked
+ * that: `stack export --show-secrets` prints null for each secret and succeeds.
  */
 export async function unlock(passphrase: string, salt: string): Promise<((sealed: string) => string) | undefined> {
   const [, seed = "", ...check] = salt.split(":");

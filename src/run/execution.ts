@@ -14,7 +14,7 @@ import {
 import { schedule } from "../core/plan/schedule.js";
 import { cancelled, deadline, type Deadline } from "../core/time/deadline.js";
 import { runHook } from "./hooks.js";
-import type { ExecutablePlan } from "../inspect/plan-destroy.js";
+import type { ExecutablePlan } from "../inspect/executable-plan.js";
 import { Run } from "./run.js";
 import { StepRunner } from "./step-runner.js";
 
@@ -23,7 +23,7 @@ export type Slots = (work: () => Promise<void>) => Promise<void>;
 
 export class Execution {
   readonly #steps = new Map<string, Pick<StepReport, "status" | "start" | "end">>();
-  readonly #ledgers = new Map<string | undefined, ComponentProgress>();
+  readonly #progress = new Map<string | undefined, ComponentProgress>();
   #stop: Blocker | undefined;
 
   constructor(
@@ -63,30 +63,33 @@ export class Execution {
     this.#stop = cancelled("it was not confirmed, so nothing was changed").blocker;
   }
 
-  #ledger(id: string | undefined): ComponentProgress {
-    const ledger = this.#ledgers.get(id) ?? newProgress();
-    this.#ledgers.set(id, ledger);
-    return ledger;
+  #progressOf(id: string | undefined): ComponentProgress {
+    const progress = this.#progress.get(id) ?? newProgress();
+    this.#progress.set(id, progress);
+    return progress;
   }
 
   async runSteps(slots: Slots = (work) => work()): Promise<void> {
     const { run, planned } = this;
-    const members = new Map(planned.stacks.map((member) => [member.id, member]));
-    const workers = new Map(
-      planned.stacks.map((it) => [it.id, new StepRunner(run, it, this.#ledger(it.id), planned.endedBy?.(it))]),
+    const stacks = new Map(planned.stacks.map((stack) => [stack.id, stack]));
+    const runners = new Map(
+      planned.stacks.map((it) => [
+        it.id,
+        new StepRunner(run, it, this.#progressOf(it.id), planned.destroyFacts?.get(it.id)),
+      ]),
     );
     const spent = new Map<string | undefined, number>();
     let stage: Deadline | undefined;
 
-    const perform = async (task: PlannedStep, stageSignal: AbortSignal): Promise<void> => {
-      const { component: id, action } = task;
-      const member = members.get(id ?? "");
-      const total = parseDuration(member?.config.timeout ?? "");
+    const perform = async (step: PlannedStep, stageSignal: AbortSignal): Promise<void> => {
+      const { component: id, action } = step;
+      const stack = stacks.get(id ?? "");
+      const total = parseDuration(stack?.config.timeout ?? "");
       const own = deadline([stageSignal], { of: id ?? "", setting: "its `timeout`", total, used: spent.get(id) });
       const began = performance.now();
       try {
         own.signal.throwIfAborted();
-        if (member) await workers.get(member.id)?.perform(task, own.signal);
+        if (stack) await runners.get(stack.id)?.perform(step, own.signal);
         else if (action.type === "hook") await runHook(run, action, undefined, own.signal);
         else if (action.type === "remote") await action.call(own.signal);
       } finally {
@@ -94,7 +97,7 @@ export class Execution {
         spent.set(id, (spent.get(id) ?? 0) + performance.now() - began);
       }
     };
-    const endings = await schedule(planned.steps, {
+    const results = await schedule(planned.steps, {
       concurrency: run.limits.concurrency,
       signal: run.signal,
       beginStage: (number) => {
@@ -103,49 +106,50 @@ export class Execution {
         const total = run.options.remote ? undefined : run.limits.stageTimeout;
         const limit = { of: `stage ${number}`, setting: "--stage-timeout", total };
         const { signal } = (stage = deadline([run.signal], limit));
-        return (task) => slots(() => this.#record(task, () => perform(task, signal)));
+        return (step) => slots(() => this.#record(step, () => perform(step, signal)));
       },
     });
     stage?.clear();
 
     for (const { id, component } of planned.steps) {
-      const ending = endings.get(id);
-      if (ending?.status === "blocked" && ending.by && ending.by.component !== component) {
-        this.#ledger(component).blockedBy ??= ending.by.component ?? "the environment's hook";
+      const result = results.get(id);
+      if (result?.status === "blocked" && result.by && result.by.component !== component) {
+        this.#progressOf(component).blockedBy ??= result.by.component ?? "the environment's hook";
       }
     }
+    await Promise.all([...runners.values()].map((runner) => runner.finish(run.signal)));
     if (run.signal.aborted) this.#stop = blockerOf(run.signal.reason, "the run");
   }
 
-  async #record(task: PlannedStep, work: () => Promise<void>): Promise<void> {
-    const step = publicStep(task);
+  async #record(planned: PlannedStep, work: () => Promise<void>): Promise<void> {
+    const step = publicStep(planned);
     const start = new Date().toISOString();
     let failure: Blocker | undefined;
     this.run.emit({ type: "step-start", step });
     try {
       await work();
     } catch (error) {
-      failure = blockerOf(error, task.component ?? this.run.environment);
+      failure = blockerOf(error, step.component ?? this.run.environment);
       if (!(error instanceof UnwindError)) failure = { ...failure, cause: this.run.redactor.redact(failure.cause) };
-      this.#ledger(task.component).findings.push({ blockers: [failure] });
+      this.#progressOf(step.component).findings.push({ blockers: [failure] });
       throw error;
     } finally {
-      this.#steps.set(task.id, { status: failure ? "failed" : "done", start, end: new Date().toISOString() });
+      this.#steps.set(step.id, { status: failure ? "failed" : "done", start, end: new Date().toISOString() });
       this.run.emit({ type: "step-end", step, failure });
     }
   }
 
-  /** Only after the whole run has succeeded: a host's history is the proof that a rerun may need. */
+  /** It waits until the whole run has succeeded, because a host's history is the proof that a rerun may need. */
   async removeStacks(): Promise<void> {
     if (this.report().result !== "succeeded") return;
     const { signal, force } = this.run;
-    const removing = this.removable.map(async ({ id, component, stack }) => {
+    const removing = this.removable.map(async ({ id, component, handle }) => {
       try {
-        await stack.breakLocks(await stack.locks(signal), force("locks", component), signal);
-        await stack.remove(signal);
-        this.#ledger(id).removed = true;
+        await handle.breakLocks(await handle.locks(signal), force("locks", component), signal);
+        await handle.remove(signal);
+        this.#progressOf(id).removed = true;
       } catch (error) {
-        this.#ledger(undefined).findings.push({ blockers: [blockerOf(error, stack.fullName)] });
+        this.#progressOf(undefined).findings.push({ blockers: [blockerOf(error, handle.fullName)] });
       }
     });
     await Promise.all(removing);
@@ -154,12 +158,12 @@ export class Execution {
   report(): Report {
     const { start, options } = this.run;
     const times = { start, end: new Date().toISOString(), dryRun: options.dryRun ?? false };
-    return buildReport(this.planned.plan, { ...times, steps: this.#steps, progress: this.#ledgers, stop: this.#stop });
+    return buildReport(this.planned.plan, { ...times, steps: this.#steps, progress: this.#progress, stop: this.#stop });
   }
 }
 
-/** A run that is stopped while it looks gets an empty plan that says so, and so still a report. */
-export async function prepare(
+/** A run that is stopped during preflight gets an empty plan that says so, and therefore still a report. */
+export async function prepareExecution(
   run: Run,
   operation: Plan["operation"],
   plan: (run: Run) => Promise<ExecutablePlan>,
@@ -169,9 +173,9 @@ export async function prepare(
     : plan(run);
   const planned = await planning.catch((error: unknown): ExecutablePlan => {
     if (!run.signal.aborted) throw error;
-    const remarks = mergeFindings([{ blockers: [blockerOf(run.signal.reason, "the run")] }]);
+    const diagnostics = mergeFindings([{ blockers: [blockerOf(run.signal.reason, "the run")] }]);
     const head = { version: 1, operation, environment: run.environment, backend: "" } as const;
-    return { plan: { ...head, ...remarks, components: [], edges: [], steps: [] }, steps: [], stacks: [] };
+    return { plan: { ...head, ...diagnostics, components: [], edges: [], steps: [] }, steps: [], stacks: [] };
   });
   return new Execution(run, planned);
 }

@@ -3,24 +3,26 @@ import type { Hook, HookName } from "../core/config.js";
 import { messageOf, UnwindError } from "../core/errors.js";
 import { runProcess } from "../system/process.js";
 import type { OpenedStack } from "../inspect/inspect-stacks.js";
-import type { Run } from "./run.js";
+import type { With } from "../inspect/context.js";
 
-/** Names reach a command as variables, never spliced into its text. */
+export type HookRunContext = With<"environment" | "baseDir" | "env" | "limits" | "options" | "redactor" | "emit">;
+
+/** `owner` is absent for an environment's hook. A command gets names as variables, so they are never read as shell code. */
 export async function runHook(
-  run: Run,
+  context: HookRunContext,
   { name, hook }: { name: HookName; hook: Hook },
-  member: OpenedStack | undefined,
+  owner: OpenedStack | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  const { environment, redactor } = run;
-  const [component, stack] = [member?.component, member?.stack.fullName];
+  const { environment, redactor } = context;
+  const [component, stack] = [owner?.component, owner?.handle.fullName];
   const fail = (cause: string): never => {
     signal.throwIfAborted();
     const next =
       name === "afterDestroy"
-        ? "Mend it and run it by hand: a rerun finds nothing to destroy here, and runs no hook."
-        : "Mend it, and run the command again.";
-    const object = `${name} hook of ${member?.id ?? environment}`;
+        ? "Fix it and run it by hand: a rerun finds nothing to destroy here, and runs no hook."
+        : "Fix it, and run the command again.";
+    const object = `${name} hook of ${owner?.id ?? environment}`;
     throw new UnwindError({ code: "hook-failed", object, cause: redactor.redact(cause), next });
   };
 
@@ -36,11 +38,15 @@ export async function runHook(
 
   let last = "";
   const { code } = await runProcess("/bin/sh", ["-c", hook], {
-    ...{ cwd: run.baseDir, guard: "self", signal, grace: run.limits.grace, kill: run.options.killSignal },
-    env: { ...run.env, UNWIND_ENVIRONMENT: environment, UNWIND_COMPONENT: component, UNWIND_STACK: stack },
+    cwd: context.baseDir,
+    guard: "self",
+    signal,
+    grace: context.limits.grace,
+    kill: context.options.killSignal,
+    env: { ...context.env, UNWIND_ENVIRONMENT: environment, UNWIND_COMPONENT: component, UNWIND_STACK: stack },
     onLine(line) {
       last = line.trim() || last;
-      run.emit({ type: "output", component: member?.id, line: redactor.redact(line) });
+      context.emit({ type: "output", component: owner?.id, line: redactor.redact(line) });
     },
   });
   if (code !== 0) fail(`it ended with ${code === null ? "a signal" : `exit code ${code}`}${last && `: ${last}`}`);

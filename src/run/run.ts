@@ -1,4 +1,4 @@
-/** One call of the library on one environment: its checked options, and the effects that its parts share. */
+/** One call of the library on one environment: its checked options, its clock, and its access to Pulumi. */
 import { resolve } from "node:path";
 import { checkStackName, settingsOf, variablesOf, type Variables } from "../config/environment.js";
 import { validateConfig } from "../config/validate.js";
@@ -6,14 +6,17 @@ import type { Config, EnvironmentConfig } from "../core/config.js";
 import { emit, type EventBody } from "../core/report/events.js";
 import { memo, type Once } from "../core/collections/memo.js";
 import type { CloudVolume, Provider, ProviderContext } from "../core/provider/provider.js";
-import { adaptV1 } from "../core/provider/v1.js";
+import { checkOptionNames } from "../config/option-names.js";
+import { loadPlugins } from "../config/plugins.js";
+import type { RunContext } from "../inspect/context.js";
+import { openBucket } from "../providers/buckets.js";
+import { adaptV1, type ProviderV1 } from "../core/provider/v1.js";
 import { Redactor } from "../core/state/secrets.js";
 import { Pulumi } from "../pulumi/pulumi.js";
 import { deadline, type Deadline } from "../core/time/deadline.js";
 import { usageError } from "../core/usage.js";
 import {
   checkComponents,
-  checkSpelling,
   limitsOf,
   parseForce,
   type DestroyOptions,
@@ -21,7 +24,7 @@ import {
   type Limits,
 } from "../config/options.js";
 
-const SENSITIVE_VARIABLE = /PASSPHRASE$|PASSWORD|SECRET|TOKEN$/i;
+const SENSITIVE_VARIABLE = /PASSPHRASE$|PASSWORD|SECRET|TOKEN$|(PRIVATE|API)_KEY$/i;
 
 /** What the runs of one fleet have in common, so that each thing is asked once. */
 export interface Shared {
@@ -31,7 +34,7 @@ export interface Shared {
 
 export const newShared = (): Shared => ({ once: memo(), redactor: new Redactor() });
 
-export class Run {
+export class Run implements RunContext {
   readonly start = new Date().toISOString();
   readonly redactor: Redactor;
   readonly once: Once;
@@ -52,10 +55,12 @@ export class Run {
     readonly env: Variables,
     readonly limits: Limits,
     readonly force: Force,
+    readonly warnings: readonly string[],
+    providers: readonly (Provider | ProviderV1)[],
     shared: Shared,
   ) {
     this.redactor = shared.redactor;
-    this.providers = (options.providers ?? []).map((it) => (it.apiVersion === 2 ? it : adaptV1(it, this.volumes)));
+    this.providers = providers.map((it) => (it.apiVersion === 2 ? it : adaptV1(it, this.volumes)));
     // What is learnt with one environment's variables may not hold with another's.
     const scope = JSON.stringify([settings.backend, settings.envFile]);
     this.once = (key, compute) => shared.once(`${scope} ${key}`, compute);
@@ -66,13 +71,16 @@ export class Run {
     }
     const kill = deadline([options.killSignal]);
     this.#cleanups.push(kill.clear);
-    this.pulumi = new Pulumi({ env, grace: limits.grace, kill: kill.signal, redact: this.redactor.redact }, this.once);
+    this.pulumi = new Pulumi(
+      { env, grace: limits.grace, kill: kill.signal, redact: this.redactor.redact, openBucket },
+      this.once,
+    );
     this.#clock = this.#startClock(0);
   }
 
   /** Throws `UnwindError` on bad input, before anything is touched. */
   static async open(options: DestroyOptions, shared = newShared()): Promise<Run> {
-    checkSpelling(options);
+    const warnings = checkOptionNames(options, "run");
     const config = validateConfig(options.config);
     const environment = checkStackName(options.stack);
     checkComponents(config, "only", options.only);
@@ -83,7 +91,11 @@ export class Run {
     const [limits, force] = [limitsOf(options), parseForce(config, options.force)];
     const settings = settingsOf(config, environment);
     const env = await variablesOf(settings, resolve(config.baseDir ?? ""), options.env ?? process.env);
-    return new Run(options, config, environment, settings, env, limits, force, shared);
+    // A Deployment loads the plug-ins itself.
+    const plugins = options.remote ? [] : await loadPlugins(config, resolve(config.baseDir ?? ""));
+    const given = options.providers ?? [];
+    const providers = [...plugins.filter(({ name }) => !given.some((it) => it.name === name)), ...given];
+    return new Run(options, config, environment, settings, env, limits, force, warnings, providers, shared);
   }
 
   /** Opens a run, and closes it whatever happens. */
@@ -96,7 +108,6 @@ export class Run {
     }
   }
 
-  /** Aborts when the run is cancelled or out of time. */
   get signal(): AbortSignal {
     return this.#clock.signal;
   }
@@ -106,7 +117,7 @@ export class Run {
     return deadline([signal, killSignal], { of: "the run", setting: "--timeout", total: this.limits.timeout, used });
   }
 
-  /** The time that a person takes to answer doesn't count. */
+  /** Stops the runs' clocks while `work` goes on, since the time that a person takes to answer doesn't count. */
   static async offTheClock<T>(runs: readonly Run[], work: () => T | Promise<T>): Promise<T> {
     const paused = performance.now();
     for (const run of runs) run.#clock.clear();
@@ -117,27 +128,20 @@ export class Run {
     }
   }
 
-  emit(happening: EventBody): void {
-    emit(this.options.onEvent, this.environment, happening);
-  }
+  readonly emit = (event: EventBody): void => emit(this.options.onEvent, this.environment, event);
 
-  /** Give a fresh `once` to look again instead of remembering. */
-  contextFor(component: string, signal = this.signal, once = this.once): ProviderContext {
-    return {
-      signal,
-      once,
-      forced: (word) => this.force(word, component),
-      conceal: this.redactor.conceal,
-      finalizerGraceMs: this.limits.finalizerGrace,
-      deleteTimeoutMs: this.limits.resourceTimeout ?? 600_000,
-    };
-  }
+  readonly contextFor = (component: string, signal = this.signal, once = this.once): ProviderContext => ({
+    signal,
+    once,
+    forced: (word) => this.force(word, component),
+    conceal: this.redactor.conceal,
+    finalizerGraceMs: this.limits.finalizerGrace,
+    deleteTimeoutMs: this.limits.resourceTimeout ?? 600_000,
+  });
 
-  onClose(cleanup: () => unknown): void {
-    this.#cleanups.push(cleanup);
-  }
+  readonly onClose = (cleanup: () => unknown): void => void this.#cleanups.push(cleanup);
 
-  /** Lets go of what it holds against other runs. */
+  /** Lets other runs on this machine have its stacks. */
   async release(): Promise<void> {
     await Promise.all(this.#cleanups.splice(0).map((cleanup) => cleanup()));
   }

@@ -1,51 +1,62 @@
 /** Carries out the steps of one stack. */
-import { drop } from "../core/state/edits.js";
+import { destroyMessage } from "../core/endpoints/ends-record.js";
 import { UnwindError } from "../core/errors.js";
-import { destroyMessage } from "../core/endpoints/hosting.js";
-import { memo } from "../core/collections/memo.js";
 import { batches } from "../core/plan/passes.js";
 import type { Action, PlannedStep } from "../core/plan/plan.js";
-import type { Endpoint, StepContext } from "../core/provider/provider.js";
+import {
+  hasFailed,
+  previewBlocker,
+  touchedBy,
+  whyOutOfBounds,
+  type DestroyPreview,
+} from "../core/plan/preview-bounds.js";
+import type { Endpoint, ProviderStep, StepContext } from "../core/provider/provider.js";
 import type { ComponentProgress } from "../core/report/report.js";
-import { isCounted, needsPulumi, providerOf, resourcesOf } from "../core/state/state.js";
-import { pluralize } from "../core/text.js";
-import type { Progress } from "../pulumi/automation.js";
-import { parseFailure, type PulumiFailure } from "../pulumi/failures.js";
-import type { OperationOptions } from "../pulumi/stack.js";
-import { runHook } from "./hooks.js";
-import { viewOf, type OpenedStack } from "../inspect/inspect-stacks.js";
+import { drop, setOutputs } from "../core/state/edits.js";
+import { deadEndpointsOf } from "../core/state/inspected-stack.js";
+import { needsPulumi, resourcesOf } from "../core/state/state.js";
+import type { With } from "../inspect/context.js";
+import { previewStack } from "../inspect/destroy-previews.js";
+import type { StackDestroyFacts } from "../inspect/executable-plan.js";
+import { probeAgain, type OpenedStack } from "../inspect/inspect-stacks.js";
+import { hasHooks } from "../inspect/plan-deploy.js";
+import { concealSecrets } from "../pulumi/stack-secrets.js";
+import { ClosingCheck } from "./closing-check.js";
+import { runHook, type HookRunContext } from "./hooks.js";
+import { CLEANUP_MS, PulumiSteps, type PulumiStepsContext } from "./pulumi-steps.js";
 import { StateEditor } from "./state-editor.js";
-import { withRetries } from "./retry.js";
-import type { Run } from "./run.js";
 
-/** For looking at what a stopped step left. */
-const AFTERMATH = 15_000;
-const PASS = "unwind destroy: one pass";
+const PASS_MESSAGE = "unwind destroy: one pass";
+
+type Context = PulumiStepsContext & HookRunContext & With<"backupDir" | "once" | "volumes" | "config" | "settings">;
 
 export class StepRunner {
-  readonly #keeper: StateEditor;
-  readonly #total: number;
-  readonly #finished = new Set<string>();
+  readonly #editor: StateEditor;
+  readonly #pulumi: PulumiSteps;
+  readonly #closingCheck: ClosingCheck;
+  #preview: DestroyPreview | undefined;
   #lastWait: string | undefined;
-  /** The edit after a container's delete has emptied the state. */
-  #cleared = false;
+  /** The edit after a container's delete has emptied the state, so no destroy needs to follow. */
+  #isCleared = false;
 
+  /** `facts` are absent in a deploy. */
   constructor(
-    private readonly run: Run,
-    private readonly member: OpenedStack,
-    private readonly ledger: ComponentProgress,
-    /** The addresses that go with this stack. */
-    private readonly ends: readonly string[] = [],
+    private readonly context: Context,
+    private readonly stack: OpenedStack,
+    private readonly progress: ComponentProgress,
+    private readonly facts?: StackDestroyFacts,
   ) {
-    this.#keeper = new StateEditor(run, member, ledger);
-    this.#total = resourcesOf(member.sealed).filter(isCounted).length;
+    this.#editor = new StateEditor(context, stack, progress);
+    this.#pulumi = new PulumiSteps(context, stack, this.#editor, progress, this.#onWaiting);
+    this.#closingCheck = new ClosingCheck(context, stack, this.#editor, facts?.losses ?? new Map());
+    this.#preview = facts?.preview;
   }
 
   async perform({ action, title }: PlannedStep, signal: AbortSignal): Promise<void> {
     try {
       await this.#dispatch(action, title, signal);
     } catch (error) {
-      await this.#aftermath();
+      await this.#cleanUp();
       if (error !== signal.reason || !(error instanceof UnwindError)) throw error;
       const cause = `${error.blocker.cause}, in the step "${title}"${this.#lastWait ? `: ${this.#lastWait}` : ""}`;
       throw new UnwindError({ ...error.blocker, cause });
@@ -54,191 +65,167 @@ export class StepRunner {
     }
   }
 
-  #dispatch(action: Action, title: string, signal: AbortSignal): Promise<void> {
+  /** Called when all steps of the run have ended. */
+  async finish(signal: AbortSignal): Promise<void> {
+    if (!this.facts || this.progress.left === undefined) return;
+    if (!signal.aborted) await this.#closingCheck.recheckRetained(signal).catch(() => {});
+    this.#closingCheck.conclude(this.progress);
+  }
+
+  async #dispatch(action: Action, title: string, signal: AbortSignal): Promise<void> {
+    const { handle, component } = this.stack;
     switch (action.type) {
       case "hook":
-        return runHook(this.run, action, this.member, signal);
+        return runHook(this.context, action, this.stack, signal);
       case "remote":
         return action.call(signal);
       case "unlock":
-        return this.#unlock(signal);
+        return void (await handle.breakLocks(
+          await handle.locks(signal),
+          this.context.force("locks", component),
+          signal,
+        ));
       case "deploy":
-        return this.#deploy(signal);
+        await this.#pulumi.deploy(signal);
+        if (hasHooks(this.context))
+          await concealSecrets(handle.workspace, this.#editor.state, signal, this.context.redactor.conceal);
+        return;
       case "edit":
-        return this.#keeper.edit(action.edit, title, signal);
+        await this.#editor.beginStep(signal, true);
+        return this.#editor.edit(action.edit, title, signal);
       case "pass":
-        return this.#destroy(signal, action.targets, PASS);
+        await this.#editor.beginStep(signal);
+        return this.#pulumi.destroy(action.targets, PASS_MESSAGE, signal);
       case "destroy":
-        return this.#cleared ? Promise.resolve() : this.#destroy(signal, undefined, destroyMessage(this.ends));
+        if (this.#isCleared) return;
+        await this.#editor.beginStep(signal);
+        return this.#pulumi.destroy(undefined, destroyMessage(this.#ends), signal);
       case "forget":
+        await this.#editor.beginStep(signal);
         return this.#forget(action.endpoint, action.evidence, signal);
+      case "closing-check":
+        return this.#closingCheck.run(action.isLast, signal);
       case "provider":
         return this.#providerStep(action, signal);
     }
   }
 
-  readonly #waiting = (message: string): void => {
-    this.#lastWait = this.run.redactor.redact(message);
-    this.run.emit({ type: "waiting", component: this.member.id, message: this.#lastWait });
+  get #ends(): readonly string[] {
+    return this.facts?.ends ?? [];
+  }
+
+  readonly #onWaiting = (message: string): void => {
+    this.#lastWait = this.context.redactor.redact(message);
+    this.context.emit({ type: "waiting", component: this.stack.id, message: this.#lastWait });
   };
 
-  /** A Pulumi that had to be killed leaves its lock, which nobody but us knows to be dead. */
-  async #aftermath(): Promise<void> {
-    const signal = AbortSignal.timeout(AFTERMATH);
-    const tidy = async (): Promise<unknown> =>
-      this.member.stack.breakLocks(await this.member.stack.locks(signal), false, signal);
-    await Promise.allSettled([tidy(), this.#keeper.reload(signal)]);
+  /** A Pulumi that had to be killed leaves its lock, and only we know that it is dead. */
+  async #cleanUp(): Promise<void> {
+    const signal = AbortSignal.timeout(CLEANUP_MS);
+    const { handle } = this.stack;
+    const unlock = async (): Promise<unknown> => handle.breakLocks(await handle.locks(signal), false, signal);
+    await Promise.allSettled([unlock(), this.#editor.reload(signal)]);
   }
 
-  async #unlock(signal: AbortSignal): Promise<void> {
-    const { stack, component } = this.member;
-    await stack.breakLocks(await stack.locks(signal), this.run.force("locks", component), signal);
-  }
-
-  #work(signal: AbortSignal, total?: number): OperationOptions {
-    const onProgress = ({ finished, current }: Progress): void => {
-      if (finished) this.#finished.add(finished);
-      const done = Math.min(this.#finished.size, total ?? Infinity);
-      this.run.emit({ type: "progress", component: this.member.id, done, total, current });
-    };
-    return { signal, onProgress, parallel: this.run.limits.parallel, refresh: this.run.options.refresh };
-  }
-
-  #retrying(
-    attempt: () => Promise<void>,
-    signal: AbortSignal,
-    help?: (it: PulumiFailure) => Promise<void>,
-  ): Promise<void> {
-    let fewest = this.#keeper.resources.length;
-    let mayForce = this.run.force("locks", this.member.component);
-    const advanced = async (failure: PulumiFailure): Promise<boolean> => {
-      if (await this.member.stack.breakLocks(failure.locks, mayForce, signal)) {
-        if (mayForce) this.ledger.findings.push({ forced: [{ word: "locks", what: failure.message }] });
-        mayForce = false;
-        return true;
-      }
-      await help?.(failure);
-      const before = fewest;
-      fewest = Math.min(fewest, (await this.#keeper.reload(signal)).length);
-      return fewest < before;
-    };
-    return withRetries(attempt, { retries: this.run.limits.retries, signal, advanced, onWaiting: this.#waiting });
-  }
-
-  async #deploy(signal: AbortSignal): Promise<void> {
-    const { stack } = this.member;
-    if (!this.#keeper.state) await stack.create(signal);
-    await this.#retrying(() => stack.up({ ...this.#work(signal), message: "unwind deploy" }), signal);
-    await this.#keeper.reload(signal);
-  }
-
-  /** Judges by the state, not by what Pulumi says. */
-  async #destroy(signal: AbortSignal, targets: readonly string[] | undefined, message: string): Promise<void> {
-    const { stack } = this.member;
-    const work = { ...this.#work(signal, this.#total), runProgram: this.run.options.runProgram, message };
-    const present = (urns: readonly string[]): string[] => {
-      const known = new Set(this.#keeper.resources.map(({ urn }) => urn));
-      return urns.filter((urn) => known.has(urn));
-    };
-    const attempt = async (): Promise<void> => {
-      for (const batch of targets ? batches(targets) : [undefined]) {
-        const bare = !batch && !this.#keeper.resources.some(needsPulumi);
-        await (bare ? stack.clear(message, signal) : stack.destroy({ ...work, targets: batch && present(batch) }));
-        await this.#keeper.reload(signal);
-      }
-      const left = targets ? present(targets).length : this.#keeper.resources.length;
-      if (left > 0)
-        throw parseFailure(stack.fullName, `Pulumi reported success, but left ${pluralize(left, "resource")}`);
-    };
-    await this.#retrying(attempt, signal, (failure) => this.#confirmGone(failure, signal)).catch(async (error) => {
-      const left = await this.#keeper.reload(AbortSignal.timeout(AFTERMATH)).catch(() => undefined);
-      if (targets || left?.length !== 0) throw error;
-    });
-  }
-
-  /** A fresh look at this stack's endpoints. */
-  async #probe(signal: AbortSignal): Promise<Endpoint[]> {
-    const context = this.run.contextFor(this.member.component, signal, memo());
-    const view = viewOf(this.run, this.member);
-    const facts = await Promise.allSettled(this.member.facts.map(({ provider }) => provider.inspect(view, context)));
-    return facts.flatMap((result) => (result.status === "fulfilled" ? (result.value.uses ?? []) : []));
-  }
-
-  /** A "not found" is believed only from an API that a probe has just shown to be alive and the right one. */
-  async #confirmGone({ fault, urns }: PulumiFailure, signal: AbortSignal): Promise<void> {
-    if (fault !== "gone") return;
-    const alive = (await this.#probe(signal)).filter(({ status }) => status === "alive").flatMap((it) => it.providers);
-    const resources = await this.#keeper.reload(signal);
-    const failing = new Set(resources.filter(({ urn }) => urns.includes(urn)).map(providerOf));
-    const suspects = resources.filter((it) => failing.has(providerOf(it)) && alive.includes(providerOf(it) ?? ""));
-    for (const targets of batches(suspects.map(({ urn }) => urn))) {
-      await this.member.stack.refresh({ signal, targets }).catch(() => signal.throwIfAborted());
-    }
-    const gone = resources.length - (await this.#keeper.reload(signal)).length;
-    if (gone > 0) this.ledger.findings.push({ notes: [`${pluralize(gone, "resource")} had been deleted already`] });
-  }
-
-  /** Resolves to the number of resources that left the state. */
-  async #drop(urns: readonly string[], evidence: string, signal: AbortSignal): Promise<number> {
-    const dropped = await this.#keeper.drop(urns, this.ends, evidence, signal);
-    dropped.forEach((urn) => this.#finished.add(urn));
-    this.#work(signal, this.#total).onProgress?.({ current: [] });
-    return dropped.length;
+  /** Entries that are dropped without proof count as forgotten, not as deleted. */
+  async #drop(urns: readonly string[], evidence: string, isProven: boolean, signal: AbortSignal): Promise<void> {
+    const dropped = await this.#editor.drop(urns, this.#ends, evidence, signal);
+    this.#pulumi.reportProgress(dropped);
+    if (isProven) return;
+    this.progress.forgotten += dropped.length;
+    this.#closingCheck.skip(dropped);
   }
 
   async #forget({ url, providers }: Endpoint, evidence: string, signal: AbortSignal): Promise<void> {
-    const now = (await this.#probe(signal)).find((endpoint) => endpoint.url === url);
-    if (now?.status !== "dead" && !now?.unrecognized) {
+    const isSame = (it: Endpoint): boolean =>
+      it.url === url && (providers.length === 0 || it.providers.some((urn) => providers.includes(urn)));
+    const now = (await probeAgain(this.context, this.stack, signal)).filter(isSame);
+    if (now.length === 0 || now.some(({ status, unrecognized }) => status !== "dead" && !unrecognized)) {
       signal.throwIfAborted();
       const cause = "it was dead when the plan was made, but is no longer shown to be, so nothing was forgotten";
       throw new UnwindError({ code: "endpoint-returned", object: url, cause, next: "Run the command again." });
     }
-    this.ledger.forgotten += await this.#drop(providers, `${url} is dead; ${evidence}`, signal);
+    await this.#drop(providers, `${url} is dead; ${evidence}`, false, signal);
+  }
+
+  /** Why Pulumi's preview forbids this step, if it does. Where preflight couldn't get a preview, it is made now. */
+  async #whyOutOfBounds(step: ProviderStep, signal: AbortSignal): Promise<string | undefined> {
+    const { resources } = this.#editor;
+    if (this.#preview) return whyOutOfBounds(step, resources, this.#preview);
+    // While a dead endpoint's entries wait to be forgotten, only a preview of the step's own entries can succeed.
+    const present = new Set(resources.map(({ urn }) => urn));
+    const hasDeadEndpoint = deadEndpointsOf(this.stack).some(({ providers }) =>
+      providers.some((urn) => present.has(urn)),
+    );
+    const parts = hasDeadEndpoint ? batches([...touchedBy(step)].filter((urn) => present.has(urn))) : [undefined];
+    for (const targets of parts) {
+      const preview = await previewStack(this.context, this.stack, signal, targets);
+      preview.warnings.forEach(this.#pulumi.warn);
+      if (hasFailed(preview) && targets) return "Pulumi can't preview it while an endpoint of the stack is dead";
+      if (hasFailed(preview)) throw new UnwindError(previewBlocker(preview));
+      if (!targets) this.#preview = preview;
+      const why = whyOutOfBounds(
+        step,
+        targets ? resources.filter(({ urn }) => targets.includes(urn)) : resources,
+        preview,
+      );
+      if (why) return why;
+    }
+    return undefined;
+  }
+
+  /** Resolves to false where the step must not run. What it would have dropped has then been destroyed by Pulumi. */
+  async #mayDeleteDirectly(step: ProviderStep, signal: AbortSignal): Promise<boolean> {
+    await this.#editor.beginStep(signal);
+    const isWritable = await this.#editor.checkBeforeDirectDelete(touchedBy(step), signal);
+    if (step.kind === "wait") return true;
+    const readOnly = "its state may not be imported";
+    if (!isWritable && step.kind !== "container" && step.kind !== "drain") {
+      const next = "Get write access to the backend; on Pulumi Cloud, that includes stack:import.";
+      throw new UnwindError({ code: "read-only", object: this.stack.handle.fullName, cause: readOnly, next });
+    }
+    const why = isWritable ? await this.#whyOutOfBounds(step, signal) : readOnly;
+    if (why === undefined) {
+      if (step.drops?.length) await this.#editor.backUp(step.title, signal);
+      return true;
+    }
+    this.#pulumi.warn(`"${step.title}" is left to Pulumi: ${why}`);
+    await this.#pulumi.destroy(step.drops ?? [], PASS_MESSAGE, signal);
+    return false;
   }
 
   /**
-   * Without these entries, a destroy would only add a line to the history, at the cost of a process. That line is kept
-   * where a later run needs it as proof, and on Pulumi Cloud, where others act on it.
+   * Once these entries are dropped, a destroy would only add a line to the history, at the cost of a process. That line is
+   * still needed where a later run takes it as proof, and on Pulumi Cloud, where others act on it.
    */
   #needsNoDestroy(urns: readonly string[]): boolean {
-    if (this.ends.length > 0 || this.member.stack.backend.isCloud) return false;
-    return !resourcesOf(drop(urns)(this.#keeper.state ?? {})).some(needsPulumi);
+    if (this.#ends.length > 0 || this.stack.handle.backend.isCloud) return false;
+    return !resourcesOf(drop(urns)(this.#editor.state ?? {})).some(needsPulumi);
   }
 
-  async #providerStep({ provider, step, last }: Action & { type: "provider" }, signal: AbortSignal): Promise<void> {
-    if (step.kind !== "verify" && !(await this.#keeper.claim(signal))) {
-      const cause = "its state may not be imported";
-      if (step.kind === "container" || step.kind === "drain") {
-        this.ledger.findings.push({ warnings: [`"${step.title}" is left to Pulumi, as ${cause}`] });
-        return this.#destroy(signal, step.drops ?? [], PASS);
-      }
-      const next = "Get write access to the backend; on Pulumi Cloud, that includes stack:import.";
-      if (step.kind !== "wait")
-        throw new UnwindError({ code: "read-only", object: this.member.stack.fullName, cause, next });
-    }
+  async #providerStep({ provider, step, isLast }: Action & { type: "provider" }, signal: AbortSignal): Promise<void> {
+    if (step.kind !== "verify" && !(await this.#mayDeleteDirectly(step, signal))) return;
+    const { volumes, contextFor } = this.context;
     const context: StepContext = {
-      ...this.run.contextFor(this.member.component, signal),
-      waiting: (what) => this.#waiting(`waiting for ${what}`),
-      volumes: this.run.volumes,
+      ...contextFor(this.stack.component, signal),
+      volumes,
+      waiting: (what) => this.#onWaiting(`waiting for ${what}`),
       report: (findings) => {
-        for (const volume of findings.volumes ?? []) this.run.volumes.set(volume.id, volume);
-        this.ledger.findings.push(findings);
+        for (const volume of findings.volumes ?? []) volumes.set(volume.id, volume);
+        this.progress.findings.push(findings);
       },
+      saveOutputs: (urn, outputs, reason) => this.#editor.edit(setOutputs(urn, outputs), reason, signal),
       drop: async (urns, evidence, how) => {
-        const clears = last === true && step.kind === "container" && this.#needsNoDestroy(urns);
-        const going = clears ? this.#keeper.resources.map(({ urn }) => urn) : urns;
-        const dropped = await this.#drop(going, `${provider.name}: ${evidence}`, signal);
-        this.#cleared = clears;
-        if (how?.unproven) this.ledger.forgotten += dropped;
+        const clears = isLast === true && step.kind === "container" && this.#needsNoDestroy(urns);
+        const going = clears ? this.#editor.resources.map(({ urn }) => urn) : urns;
+        await this.#drop(going, `${provider.name}: ${evidence}`, !how?.unproven, signal);
+        this.#isCleared = clears;
       },
     };
-    const readying = step.kind === "container" && this.#keeper.readyBackup(signal);
     try {
       await step.run(context);
     } catch (error) {
       throw signal.aborted && !(error instanceof UnwindError) ? signal.reason : error;
-    } finally {
-      await readying;
     }
   }
 }

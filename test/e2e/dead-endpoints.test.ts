@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFile, stat, writeFile } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { CreateBucketCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import * as keycloak from "@pulumi/keycloak";
@@ -34,7 +34,7 @@ describe("a Keycloak that doesn't answer", () => {
     await Promise.all([admin.cleanUp(), removeWorlds()]);
   });
 
-  it("E5, E10: is forgotten only after its host and its data, with a backup that restores", async () => {
+  it("is forgotten only after its host and its data, with a backup that restores, and never on proof that is older than it", async () => {
     const world = await createWorld();
     const [realm, host] = [admin.realmName(), unique("keycloak")];
     await Promise.all([
@@ -53,9 +53,8 @@ describe("a Keycloak that doesn't answer", () => {
     await configure({});
     assert.deepEqual(codes(await world.destroy({ dryRun: true })), ["endpoint-dead"]);
 
-    // E5, cut short between the host's destroy and the forgetting: no backup can be written there.
-    await configure({ hostedBy: "apps" }, { keep: true });
-    await writeFile(join(world.dir, "file"), "");
+    // The run is cut short between the host's destroy and the forgetting, by a hook that blocks the backup folder.
+    await configure({ hostedBy: "apps", hooks: { beforeDestroy: "touch file" } }, { keep: true });
     const first = await world.destroy({ backupDir: join(world.dir, "file/backups") });
     assert.deepEqual(
       [outcomes(first), codes(first)],
@@ -92,9 +91,19 @@ describe("a Keycloak that doesn't answer", () => {
     const plain = await world.pulumi("config", ["destroy", "--yes", "--skip-preview", "--stack", "dev"]);
     assert.equal(plain.exitCode, 0, plain.stdout + plain.stderr);
     assert.equal(await admin.hasRealm(realm), false);
+
+    // Deployed again at the same address, it is on another server than the one that the host's history speaks of.
+    await world.up(
+      "config",
+      groupsProgram(world.servers, { realm: await admin.newRealm(), url: gateway.url, names: ["new"] }),
+    );
+    gateway.stop();
+    const again = await world.destroy({ dryRun: true });
+    assert.deepEqual(codes(again), ["host-unproven"]);
+    assert.match(blockers(again)[0].cause, /has written to it since apps was destroyed/);
   });
 
-  it("on S3, with a KMS key: sees the lock, forgets when forced, and restores", async () => {
+  it("on S3, with a KMS key: sees the lock, forgets when forced, and restores the stack once it is removed", async () => {
     const { aws } = (await createWorld()).servers;
     const Bucket = unique("state");
     const credentials = { accessKeyId: aws.accessKey, secretAccessKey: aws.secretKey };
@@ -121,10 +130,10 @@ describe("a Keycloak that doesn't answer", () => {
     gateway.intercept = () => 503;
 
     assert.deepEqual(codes(await world.destroy({ dryRun: true })), ["locked", "endpoint-dead"]);
-    const report = await world.destroy({ force: ["locks", "unreachable=config"] });
+    const report = await world.destroy({ force: ["locks", "unreachable=config"], remove: true });
     assert.deepEqual(
-      [report.exitCode, outcomes(report), await world.state("config")],
-      [0, { config: "forgotten" }, []],
+      [report.exitCode, outcomes(report), (await world.pulumi("config", ["stack", "ls", "--json"])).stdout],
+      [0, { config: "forgotten" }, "[]"],
     );
 
     const [file] = report.components[0].backups;
@@ -133,7 +142,7 @@ describe("a Keycloak that doesn't answer", () => {
     assert.deepEqual(urns(await world.state("config")), urns(deployed));
   });
 
-  it("S9: in one stack, the Keycloak pass ends before the Kubernetes pass begins", async () => {
+  it("in one stack, the Keycloak pass ends before the Kubernetes pass begins", async () => {
     const world = await createWorld();
     const [realm, host] = [await admin.newRealm(), unique("keycloak")];
     const names = Array.from({ length: 40 }, (_, index) => `group-${index}`);
@@ -145,7 +154,7 @@ describe("a Keycloak that doesn't answer", () => {
     const plain = await world.destroy({ dryRun: true, fullOnly: true });
     assert.deepEqual(
       plain.steps.map(({ title }) => title),
-      ["destroy 41 resources"],
+      ["destroy 41 resources", "check that the keycloak and kubernetes resources are gone"],
     );
 
     // Keycloak lives only as long as its workload; the last delete is the one that would find it dead.
@@ -155,7 +164,12 @@ describe("a Keycloak that doesn't answer", () => {
     const report = await world.destroy({ retries: 0 });
     assert.deepEqual(
       report.steps.map(({ title }) => title),
-      ["destroy 40 resources first (keycloak)", "destroy the remaining 1 resource"],
+      [
+        "destroy 40 keycloak resources before the rest, which may host their API",
+        "check that the keycloak resources are gone",
+        "destroy the remaining 1 resource",
+        "check that the keycloak and kubernetes resources are gone",
+      ],
     );
     assert.deepEqual(
       [report.exitCode, deletes, await admin.groups(realm), await exists(world, host)],

@@ -59,13 +59,27 @@ describe("a fleet", () => {
     assert.deepEqual(emptied, ["app/pr-1", "dns/pr-5-eu"]);
   });
 
+  it("takes both stacks of a project that has `{stack}` and `{stack}-eu`", async () => {
+    const world = await createWorld();
+    for (const stack of ["pr-1", "pr-1-eu"]) await plantStack(world, "app", stack);
+    await world.configure({ components: { app: {}, europe: { project: "app", stack: "{stack}-eu" } } });
+    const { code, report } = await world.unwind("destroy", "--stack", "pr-*");
+    assert.deepEqual([code, report.environments.map(outcomes)], [0, [{ app: "destroyed", europe: "destroyed" }]]);
+    assert.deepEqual(
+      [await world.state("app", { stack: "pr-1" }), await world.state("app", { stack: "pr-1-eu" })],
+      [[], []],
+    );
+  });
+
   it("asks once, and holds all environments to one concurrency limit", async () => {
     const world = await createWorld();
     for (const stack of ["a", "b"]) for (const project of ["x", "y"]) await plantStack(world, project, stack);
     const asked = [];
     let [running, most] = [0, 0];
     const report = await destroyFleet({
-      ...{ config: { components: { x: { project: "x" }, y: { project: "y" } } }, stacks: ["a", "b"], env: world.env },
+      config: { components: { x: { project: "x" }, y: { project: "y" } } },
+      stacks: ["a", "b"],
+      env: world.env,
       concurrency: 3,
       confirm: (plans) => asked.push(plans.map(({ environment }) => environment)) > 0,
       onEvent: ({ type }) => (most = Math.max(most, (running += { "step-start": 1, "step-end": -1 }[type] ?? 0))),

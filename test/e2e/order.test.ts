@@ -28,7 +28,7 @@ describe("order and reruns", () => {
   const refuseDelete = (id) =>
     (gateway.intercept = ({ method, url }) => method === "DELETE" && url.endsWith(id) && 403);
 
-  it("S1: an undeployed component is absent and isn't created; all absent shows the backend and full names", async () => {
+  it("an undeployed component is absent and isn't created; all absent shows the backend and full names", async () => {
     const world = await createWorld();
     await world.up("base", empty);
     await world.configure({ components: { base: {}, app: { dependsOn: "base" } } });
@@ -48,7 +48,7 @@ describe("order and reruns", () => {
     assert.match(typo.stdout, /organization\/app\/dve: no such stack[^]*organization\/base\/dve[^]*check those names/);
   });
 
-  it("S2, S3: a failure blocks only what is beneath it, and a rerun finishes from state alone", async () => {
+  it("a failure blocks only what is beneath it, and a rerun finishes from state alone", async () => {
     const world = await createWorld();
     const groups = (name, before) => groupsProgram(world.servers, { realm, url: gateway.url, names: [name], before });
     await world.up("base", groups("base", empty));
@@ -199,14 +199,14 @@ describe("order and reruns", () => {
     assert.equal((await world.destroy({ remove: true })).components[0].removed, true);
   });
 
-  it("refuses when a provider's check breaks off, unless told to go the plain way", async () => {
+  it("refuses when a provider's check breaks off, unless told to leave it all to Pulumi", async () => {
     const world = await createWorld();
     await world.up("app", async () => {});
     await world.configure({ components: { app: {} } });
     const providers = [{ name: "pulumi", inspect: () => Promise.reject(new Error("500")) }];
     assert.equal(blockers(await world.destroy({ providers, dryRun: true }))[0].code, "check-failed");
     const plain = await world.destroy({ providers, dryRun: true, fullOnly: true });
-    assert.deepEqual([plain.exitCode, plain.components[0].notChecked], [0, ["pulumi: 500"]]);
+    assert.deepEqual([plain.exitCode, plain.components[0].notChecked[0]], [0, "pulumi: 500"]);
   });
 
   it("gives one clear message without a stack trace for a missing pulumi, or no login", async () => {

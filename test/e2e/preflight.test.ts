@@ -15,7 +15,7 @@ describe("preflight", () => {
   before(async () => (admin = await keycloakAdmin()));
   after(() => Promise.all([admin.cleanUp(), removeWorlds()]));
 
-  it("S4, S6, S10: names every blocker at once with all intact; each force word lifts its own alone", async () => {
+  it("names every blocker at once with all intact; each force word lifts its own alone", async () => {
     const world = await createWorld();
     const realm = await admin.newRealm();
     await Promise.all([
@@ -60,7 +60,7 @@ describe("preflight", () => {
     assert.deepEqual([await admin.groups(realm), await world.state("base")], [[], []]);
   });
 
-  it("S5: refuses on another passphrase, with or without secrets; needs no settings file", async () => {
+  it("refuses on another passphrase, with or without secrets; needs no settings file", async () => {
     const world = await createWorld();
     const other = { env: { PULUMI_CONFIG_PASSPHRASE: "another" } };
     await Promise.all([
@@ -92,7 +92,7 @@ describe("preflight", () => {
     assert.deepEqual(await readdir(join(world.dir, "projects/base")), ["Pulumi.yaml"]);
   });
 
-  it("S7: a killed create is a possible leak, which --force pending accepts and the report keeps", async () => {
+  it("a killed create is a possible leak, which --force pending accepts and the report keeps", async () => {
     const world = await createWorld();
     const [realm, gateway, kill] = [await admin.newRealm(), await keycloakGateway(), new AbortController()];
     gateway.intercept = ({ method, url }) =>
@@ -114,7 +114,7 @@ describe("preflight", () => {
     assert.equal((await world.deployment("app")).pending_operations, undefined);
   });
 
-  it("E12: refuses a realm with deletion protection, and delete hooks without the program", async () => {
+  it("refuses a realm with deletion protection, and delete hooks without the program", async () => {
     const world = await createWorld();
     const realm = admin.realmName();
     const ran = [];

@@ -4,7 +4,6 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { execaSync } from "execa";
-import { memo } from "../../src/core/collections/memo.js";
 import { Client, Connection } from "../../src/kubernetes/client/client.js";
 import { CONFIG_MAP } from "../../src/kubernetes/objects/kinds.js";
 import { loadAccess } from "../../src/kubernetes/client/kubeconfig.js";
@@ -49,10 +48,14 @@ describe("a state edit", () => {
   async function emptyWhile(meanwhile) {
     const { signal } = new AbortController();
     const name = { organization: "organization", project: "app", stack: "dev" };
-    const stack = await driver.stack(await driver.backendOf({}, signal), { name: "app" }, name);
+    const stack = driver.stack(await driver.backendOf({}, signal), name);
     await stack.read(signal);
-    const how = { environment: "dev", component: "app", reason: "a test", backupDir: world.dir, once: memo(), signal };
-    return editState(stack, (state) => (meanwhile(state), { ...state, resources: [] }), how);
+    return editState(
+      stack,
+      (state) => (meanwhile(state), { ...state, resources: [] }),
+      async () => "no backup",
+      signal,
+    );
   }
   const names = async () => (await world.state("app")).map(({ urn }) => urn.split("::").at(-1));
 

@@ -9,6 +9,7 @@ import { ROOT } from "../../lab/checkout.js";
 import { cacheFolder, ensure } from "../../lab/install/cache.js";
 import { condaPart } from "../../lab/install/conda.js";
 import { progressOn } from "../../lab/install/progress.js";
+import { assertAutomationBends } from "../support/automation.js";
 import { assertUsable, pack } from "../support/consumer.js";
 import { createWorld, removeWorlds } from "../support/world.js";
 
@@ -30,6 +31,10 @@ for (const [bin, source] of [
   for (const sdk of ["aws", "kubernetes", "keycloak"])
     assert.ok(!existsSync(join(world.dir, "node_modules/@pulumi", sdk)));
   await assertUsable(world, { ...world.env, PATH: `${bin}:${world.env.PATH}` });
+
+  await assertAutomationBends(
+    (await import(join(world.dir, "node_modules/pulumi-unwind/dist/pulumi/automation.js"))).selectStack,
+  );
 
   for (const file of ["typed.mts", "typed.cts"]) await writeFile(join(world.dir, file), TYPED);
   const flags = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "typed.mts", "typed.cts"];

@@ -6,7 +6,7 @@ import ts from "typescript";
 import { parse } from "yaml";
 import { ROOT } from "../../lab/checkout.js";
 import { jobOf } from "../../src/controller/job-spec.js";
-import { mayHold } from "../../src/core/endpoints/hosting.js";
+import { mayHold } from "../../src/core/endpoints/ends-record.js";
 import { loadConfig } from "../../src/index.js";
 import { lostDeclarations } from "../support/api-changes.js";
 import { released, RELEASED } from "../support/released.js";

@@ -35,10 +35,11 @@ export interface Row {
 export class Board {
   readonly #rows = new Map<string, Row>();
   readonly #backends = new Set<string>();
+  readonly #shownWarnings = new Set<string>();
 
   constructor(
     private readonly colors: Colors,
-    private readonly showing: ScreenOptions,
+    private readonly options: ScreenOptions,
   ) {}
 
   get running(): Row[] {
@@ -47,7 +48,7 @@ export class Board {
 
   /** In a fleet, a component's name alone would be ambiguous. */
   nameOf(environment: string, component: string | undefined): string {
-    return component === undefined ? environment : this.showing.fleet ? `${environment}/${component}` : component;
+    return component === undefined ? environment : this.options.fleet ? `${environment}/${component}` : component;
   }
 
   /** Takes an event in, and returns the lines that should stay on any screen. */
@@ -57,13 +58,16 @@ export class Board {
     if (event.type === "start") {
       if (this.#backends.has(event.backend)) return [];
       this.#backends.add(event.backend);
-      const { fleet, command: name = event.operation } = this.showing;
+      const { fleet, command: name = event.operation } = this.options;
       const command = ["unwind", name, ...(fleet ? [] : [event.environment])].join(" ");
       return [`${colors.bold(command)} on ${plain(event.backend)}`];
     }
     if (event.type === "plan") {
-      const heading = this.showing.fleet ? [colors.bold(`Plan for ${event.environment}`)] : [];
-      return this.showing.showPlan && event.plan.steps.length > 0 ? [...heading, planText(event.plan, colors)] : [];
+      for (const { id, warnings } of this.options.showPlan ? event.plan.components : []) {
+        warnings.forEach((warning) => this.#shownWarnings.add(`${this.nameOf(event.environment, id)} ${warning}`));
+      }
+      const heading = this.options.fleet ? [colors.bold(`Plan for ${event.environment}`)] : [];
+      return this.options.showPlan && event.plan.steps.length > 0 ? [...heading, planText(event.plan, colors)] : [];
     }
     const name = this.nameOf(event.environment, "step" in event ? event.step.component : event.component);
     const row = this.#rows.get(name);
@@ -94,6 +98,11 @@ export class Board {
       case "waiting":
         if (row) row.doing = plain(event.message).replaceAll("\n", " ");
         return [`${colors.yellow("…")} ${name}: ${plain(event.message)}`];
+      case "warning": {
+        // The plan has shown the warnings of Pulumi's preview, and the destroy repeats them.
+        if (this.#shownWarnings.has(`${name} ${event.message}`)) return [];
+        return [`${colors.yellow("warning:")} ${name}: ${plain(event.message)}`];
+      }
       case "output":
         return [`${colors.dim(`${name} │`)} ${plain(event.line)}`];
     }

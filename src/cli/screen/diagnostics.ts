@@ -2,11 +2,11 @@ import type { PlannedComponent, Diagnostics } from "../../core/plan/plan.js";
 import { diagnosticRows } from "../../formats/diagnostics.js";
 import { plain, type Colors } from "../output.js";
 
-const CAUTIONS = new Set(["forced", "warning", "possible leak"]);
+const CAUTIONS = new Set(["forced", "warning", "possible leak", "lost"]);
 
 /** All but the blockers. */
-export const diagnosticLines = (remarks: Diagnostics, colors: Colors): string[] =>
-  diagnosticRows(remarks).map(
+export const diagnosticLines = (diagnostics: Diagnostics, colors: Colors): string[] =>
+  diagnosticRows(diagnostics).map(
     ([label, text]) => `${(CAUTIONS.has(label) ? colors.yellow : colors.dim)(`${label}:`)} ${plain(text)}`,
   );
 

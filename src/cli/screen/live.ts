@@ -6,11 +6,11 @@ import { widest } from "./diagnostics.js";
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME = 100;
 
-export async function liveScreen(showing: ScreenOptions): Promise<Screen> {
+export async function liveScreen(options: ScreenOptions): Promise<Screen> {
   // Hiding the cursor would install signal handlers that end the process.
   const redraw = (await import("log-update")).createLogUpdate(process.stderr, { showCursor: true });
   const colors = colorsFor(process.stderr);
-  const board = new Board(colors, showing);
+  const board = new Board(colors, options);
   let drawn = false;
   let ran = false;
   const clear = (): void => {

@@ -5,8 +5,8 @@ import { Board, rowText, type Screen, type ScreenOptions } from "./board.js";
 /** Often enough to show life, seldom enough for a log. */
 const HEARTBEAT = 15_000;
 
-export function plainScreen(showing: ScreenOptions): Screen {
-  const board = new Board(colorsFor(process.stderr), showing);
+export function plainScreen(options: ScreenOptions): Screen {
+  const board = new Board(colorsFor(process.stderr), options);
   const timer = setInterval(() => {
     for (const row of board.running) printProgress(`  ${row.name}: ${rowText(row, Date.now())}`);
   }, HEARTBEAT).unref();

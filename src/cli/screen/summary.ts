@@ -8,8 +8,14 @@ import { indent, diagnosticLines, widest } from "./diagnostics.js";
 const TIMELINE = 24;
 
 const TINT: Readonly<Record<Outcome, "green" | "yellow" | "red" | "dim">> = {
-  ...{ destroyed: "green", deployed: "green", forgotten: "yellow", failed: "red", blocked: "red" },
-  ...{ absent: "dim", kept: "dim", planned: "dim" },
+  destroyed: "green",
+  deployed: "green",
+  forgotten: "yellow",
+  failed: "red",
+  blocked: "red",
+  absent: "dim",
+  kept: "dim",
+  planned: "dim",
 };
 
 export function summaryText(report: Report, colors: Colors): string {
@@ -42,8 +48,8 @@ export function summaryText(report: Report, colors: Colors): string {
       ...indent(details, 4),
     ];
   });
-  const verdict = colors[report.exitCode === 0 ? "green" : "red"](colors.bold(conclusionOf(report)));
-  return [rows, blockersText(report, colors), [verdict]]
+  const conclusion = colors[report.exitCode === 0 ? "green" : "red"](colors.bold(conclusionOf(report)));
+  return [rows, blockersText(report, colors), [conclusion]]
     .filter((block) => block.length > 0)
     .map((block) => block.join("\n"))
     .join("\n\n");

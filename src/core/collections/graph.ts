@@ -1,4 +1,4 @@
-/** A directed graph: each node with the nodes that it stands on. */
+/** A directed graph: each node with the nodes that it depends on. */
 export type Graph = ReadonlyMap<string, readonly string[]>;
 
 export function graphOf(nodes: readonly string[], edges: readonly { from: string; to: string }[]): Graph {
@@ -37,10 +37,10 @@ export function levels(graph: Graph): Map<string, number> {
 
 /** A path that ends where it began, if there is one. */
 export function findCycle(graph: Graph): string[] | undefined {
-  const sound = levels(graph);
-  const unsound = (nodes: Iterable<string>): string | undefined => [...nodes].find((node) => !sound.has(node));
+  const acyclic = levels(graph);
+  const firstCyclic = (nodes: Iterable<string>): string | undefined => [...nodes].find((node) => !acyclic.has(node));
   const path: string[] = [];
-  for (let node = unsound(graph.keys()); node !== undefined; node = unsound(graph.get(node) ?? [])) {
+  for (let node = firstCyclic(graph.keys()); node !== undefined; node = firstCyclic(graph.get(node) ?? [])) {
     if (path.includes(node)) return [...path.slice(path.indexOf(node)), node];
     path.push(node);
   }

@@ -1,6 +1,6 @@
 export type Once = <T>(key: string, compute: () => Promise<T>) => Promise<T>;
 
-/** Computes once per key. A failure isn't remembered, as it may be the caller's own time-out. */
+/** Computes once per key. A failure isn't remembered, since it may come from the first caller's own time-out. */
 export function memo(): Once {
   const known = new Map<string, Promise<unknown>>();
   return <T>(key: string, compute: () => Promise<T>) => {

@@ -1,164 +1,199 @@
 /**
- * What to do when an API doesn't answer. Silence proves nothing: entries are forgotten only where their host and
- * their data are shown gone, or go in this run before the forgetting. Everything else is refused.
+ * Decides whether the entries behind an API that doesn't answer may be forgotten. Silence alone proves nothing.
+ *
+ * A cluster's objects may be forgotten if:
+ * 1. the cloud says that the cluster is gone; or
+ * 2. no state holds the cluster, and a host's history records that our destroy ended it.
+ *
+ * A service's entries, such as Keycloak's, may be forgotten if its data doesn't stay, and each component that holds its
+ * server or its data:
+ * 1. is gone already, by the same two kinds of proof; or
+ * 2. is destroyed in this run. The forgetting then waits until it has been.
+ *
+ * A record in a history counts only for entries that are older than it. All else is refused, unless forced.
+ *
+ * For example, `keycloak` has `hostedBy: apps`, and its URL is dead. If `apps` goes in this run and retains no volume,
+ * `apps` is destroyed first and the realm is then forgotten. With `--except apps`, the run is refused.
  */
 import type { Blocker } from "../errors.js";
-import { dataKeptBy, mayHold, recordsEndOf, type Hosting } from "./hosting.js";
-import { endpointsOf, isLive, type InspectedStack, type HistoryEntry } from "../state/inspected-stack.js";
-import { fullName } from "../state/stack-names.js";
 import type { Endpoint, HostEvidence } from "../provider/provider.js";
-import { resourcesOf, duplicateUrns } from "../state/state.js";
+import { endpointsOf, isLive, type HistoryEntry, type InspectedStack } from "../state/inspected-stack.js";
+import { fullName } from "../state/stack-names.js";
+import { duplicateUrns, providerOf, resourcesOf } from "../state/state.js";
 import { truncateList } from "../text.js";
+import { mayHold, recordsEndOf } from "./ends-record.js";
+import { dataKeptBy, type Hosting } from "./hosting.js";
 
 export interface HostProof {
   /** What a cloud says of a dead endpoint's host. */
   readonly cloud: ReadonlyMap<Endpoint, HostEvidence>;
-  /** The newest update of each member whose state is empty. */
+  /** The newest history entry of each stack whose state is empty. */
   readonly history: ReadonlyMap<InspectedStack, HistoryEntry>;
 }
 
 export interface ForgetDecision {
   readonly endpoint: Endpoint;
-  /** Members that must have been destroyed before the forgetting. */
+  /** Stacks that must have been destroyed before the forgetting. */
   readonly after: readonly InspectedStack[];
   /** Why the entries may be forgotten. */
   readonly evidence: string;
-  /** Present where nothing but `--force unreachable` allows it. */
+  /** Present where only `--force unreachable` allows it. */
   readonly refusal?: Blocker;
 }
 
 export interface DeadEndpointInput extends HostProof {
   readonly hosting: Hosting;
-  /** It is live, and is destroyed in this run. */
-  readonly goes: (member: InspectedStack) => boolean;
+  /** Whether the stack is live, and is destroyed in this run. */
+  readonly goes: (stack: InspectedStack) => boolean;
+}
+
+/** The endpoint to decide on, and the stack that uses it. */
+interface DeadEndpoint {
+  readonly stack: InspectedStack;
+  readonly endpoint: Endpoint;
 }
 
 export function decideDeadEndpoint(
-  member: InspectedStack,
+  stack: InspectedStack,
   endpoint: Endpoint,
-  situation: DeadEndpointInput,
+  input: DeadEndpointInput,
 ): ForgetDecision {
-  const twins = duplicateUrns(resourcesOf(member.state));
-  const twin = endpoint.providers.find((urn) => twins.has(urn));
-  if (twin) {
-    const cause = `it doesn't answer, and the state holds an old and a new ${twin}, whose resources can't be told apart here`;
-    const next =
-      "Drop the one that is dead with `pulumi state delete --target-dependents URN`, which asks which; then run again.";
-    return {
-      endpoint,
-      after: [],
-      evidence: "",
-      refusal: { code: "provider-replaced", object: endpoint.url, cause, next },
-    };
-  }
-  return (endpoint.kind === "cluster" ? decideCluster : decideService)(member, endpoint, situation);
-}
-
-function decideCluster(member: InspectedStack, endpoint: Endpoint, situation: DeadEndpointInput): ForgetDecision {
-  const { hosting, cloud, history } = situation;
-  const said = cloud.get(endpoint);
-  if (said?.status === "gone") return { endpoint, after: [], evidence: said.evidence };
-
-  const owners = hosting.clusterOwners(endpoint.url);
-  const hosts = owners.length > 0 ? owners : hosting.declaredHosts(member);
-  if (said?.status === "exists" || owners.length > 0) {
-    const exists = said?.status === "exists" ? said.evidence : `the state of ${ids(owners)} still holds its cluster`;
-    const after = owners.filter((host) => host !== member && situation.goes(host));
-    return refuse(
-      member,
-      endpoint,
-      after,
-      "cluster-unreachable",
-      `${exists}, so load balancers and volumes would leak`,
-    );
-  }
-
-  const witness = [...history].find(([, update]) => recordsEndOf(update, endpoint.url));
-  if (witness) return { endpoint, after: [], evidence: wentWith(...witness) };
-  return unproven(member, endpoint, hosts, situation);
-}
-
-function decideService(member: InspectedStack, endpoint: Endpoint, situation: DeadEndpointInput): ForgetDecision {
-  const { hosting } = situation;
-  const { dataIn } = member.config;
-  const hosts = hosting.serviceHosts(member);
-  const stays = (why: string): ForgetDecision =>
-    refuse(member, endpoint, hosts.filter(situation.goes), "data-stays", `its data stays: ${why}`);
-
-  if (dataIn === "external") return stays("dataIn is external");
-  const stores = dataIn === undefined ? hosts : hosting.ofComponent(dataIn);
-  const kept = stores.flatMap(dataKeptBy);
-  if (kept.length > 0) return stays(`${ids(stores)} leaves ${truncateList(kept)}`);
-  if (dataIn !== undefined && stores.some((store) => isLive(store) && !situation.goes(store))) {
-    return stays(`${dataIn} holds it, and is not destroyed in this run`);
-  }
-
-  const holders = [...new Set([...hosts, ...stores])];
-  // The cluster that the cloud is asked about may be just the stack's own.
-  const byCloud = dataIn !== undefined || !endpointsOf(member).some(({ kind }) => kind === "cluster");
-  const fates = holders.map((holder) => fateOf(holder, byCloud && hosts.includes(holder), endpoint, situation));
-  const doubtful = holders.filter((_, index) => fates[index] === undefined);
-  if (hosts.length === 0 || doubtful.length > 0) {
-    return { ...unproven(member, endpoint, doubtful, situation), after: holders.filter(situation.goes) };
-  }
+  const duplicates = duplicateUrns(resourcesOf(stack.state));
+  const replaced = endpoint.providers.find((urn) => duplicates.has(urn));
+  if (!replaced) return (endpoint.kind === "cluster" ? decideCluster : decideService)({ stack, endpoint }, input);
+  const cause = `it doesn't answer, and the state holds an old and a new ${replaced}, whose resources can't be told apart here`;
+  const next =
+    "Drop the one that is dead with `pulumi state delete --target-dependents URN`, which asks which; then run again.";
   return {
     endpoint,
-    after: fates.flatMap((fate) => fate?.after ?? []),
-    evidence: fates.map((fate) => fate?.evidence).join("; "),
+    after: [],
+    evidence: "",
+    refusal: { code: "provider-replaced", object: endpoint.url, cause, next },
   };
 }
 
-/** How a service's host or data store is known to end, if it is. */
-function fateOf(
+function decideCluster(dead: DeadEndpoint, input: DeadEndpointInput): ForgetDecision {
+  const { stack, endpoint } = dead;
+  const answer = input.cloud.get(endpoint);
+  if (answer?.status === "gone") return { endpoint, after: [], evidence: answer.evidence };
+
+  const owners = input.hosting.clusterOwners(endpoint.url);
+  if (answer?.status === "exists" || owners.length > 0) {
+    const exists =
+      answer?.status === "exists" ? answer.evidence : `the state of ${ids(owners)} still holds its cluster`;
+    const after = owners.filter((host) => host !== stack && input.goes(host));
+    return refuse(dead, after, "cluster-unreachable", `${exists}, so load balancers and volumes would leak`);
+  }
+
+  const proof = [...input.history].find(([, entry]) => provesGone(entry, dead));
+  if (proof) return { endpoint, after: [], evidence: wentWith(...proof) };
+  return refuseUnproven(dead, input.hosting.declaredHosts(stack), input);
+}
+
+function decideService(dead: DeadEndpoint, input: DeadEndpointInput): ForgetDecision {
+  const { stack, endpoint } = dead;
+  const { dataIn } = stack.config;
+  const hosts = input.hosting.serviceHosts(stack);
+  const dataStays = (why: string): ForgetDecision =>
+    refuse(dead, hosts.filter(input.goes), "data-stays", `its data stays: ${why}`);
+
+  if (dataIn === "external") return dataStays("dataIn is external");
+  const stores = dataIn === undefined ? hosts : input.hosting.ofComponent(dataIn);
+  const kept = stores.flatMap(dataKeptBy);
+  if (kept.length > 0) return dataStays(`${ids(stores)} leaves ${truncateList(kept)}`);
+  if (dataIn !== undefined && stores.some((store) => isLive(store) && !input.goes(store))) {
+    return dataStays(`${dataIn} holds it, and is not destroyed in this run`);
+  }
+
+  const holders = [...new Set([...hosts, ...stores])];
+  // If the stack also uses a cluster, the cloud may have answered about that one rather than about the service's.
+  const cloudCounts = dataIn !== undefined || !endpointsOf(stack).some(({ kind }) => kind === "cluster");
+  const endings = holders.map((holder) => howHolderEnds(holder, cloudCounts && hosts.includes(holder), dead, input));
+  const unproven = holders.filter((_, index) => endings[index] === undefined);
+  if (hosts.length === 0 || unproven.length > 0) {
+    return { ...refuseUnproven(dead, unproven, input), after: holders.filter(input.goes) };
+  }
+  return {
+    endpoint,
+    after: endings.flatMap((ending) => ending?.after ?? []),
+    evidence: endings.map((ending) => ending?.evidence).join("; "),
+  };
+}
+
+/** How the stack that holds a service's server or data is known to end. Undefined where nothing shows that it does. */
+function howHolderEnds(
   holder: InspectedStack,
-  byCloud: boolean,
-  endpoint: Endpoint,
-  situation: DeadEndpointInput,
+  cloudCounts: boolean,
+  dead: DeadEndpoint,
+  input: DeadEndpointInput,
 ): Pick<ForgetDecision, "after" | "evidence"> | undefined {
   if (!isLive(holder)) {
-    const update = situation.history.get(holder);
-    if (update && recordsEndOf(update, endpoint.url)) return { after: [], evidence: wentWith(holder, update) };
-    const said = situation.cloud.get(endpoint);
-    return byCloud && said?.status === "gone" ? { after: [], evidence: said.evidence } : undefined;
+    const entry = input.history.get(holder);
+    if (entry && provesGone(entry, dead)) return { after: [], evidence: wentWith(holder, entry) };
+    const answer = input.cloud.get(dead.endpoint);
+    return cloudCounts && answer?.status === "gone" ? { after: [], evidence: answer.evidence } : undefined;
   }
 
   const clusters = endpointsOf(holder).filter(({ kind }) => kind === "cluster");
-  const lost = clusters.filter(({ status }) => status === "dead").map((it) => decideCluster(holder, it, situation));
-  if (lost.length > 0 && lost.length === clusters.length && lost.every(({ refusal }) => !refusal)) {
-    return { after: [], evidence: `the cluster under ${holder.id} is gone: ${lost[0]?.evidence}` };
+  const deadClusters = clusters
+    .filter(({ status }) => status === "dead")
+    .map((endpoint) => decideCluster({ stack: holder, endpoint }, input));
+  if (
+    deadClusters.length > 0 &&
+    deadClusters.length === clusters.length &&
+    deadClusters.every(({ refusal }) => !refusal)
+  ) {
+    return { after: [], evidence: `the cluster under ${holder.id} is gone: ${deadClusters[0]?.evidence}` };
   }
-  // A holder that would itself be forgotten by force, with its cluster left running, ends nothing.
-  const ends = lost.every(({ refusal, after }) => !refusal || after.length > 0);
-  return situation.goes(holder) && ends && mayHold(holder, endpoint.url)
+  // A holder that is itself forgotten by force, with its cluster left running, ends nothing.
+  const isReallyDestroyed = deadClusters.every(({ refusal, after }) => !refusal || after.length > 0);
+  return input.goes(holder) && isReallyDestroyed && mayHold(holder, dead.endpoint.url)
     ? { after: [holder], evidence: `${holder.id}, which held it, was destroyed first in this run` }
     : undefined;
 }
 
-function unproven(
-  member: InspectedStack,
-  endpoint: Endpoint,
+const provesGone = (entry: HistoryEntry, dead: DeadEndpoint): boolean =>
+  recordsEndOf(entry, dead.endpoint.url) && !wasUsedSince(entry, dead);
+
+/** A server that was written to after the destroy is another server at the same address. History has whole seconds. */
+function wasUsedSince({ startTime, endTime = startTime }: HistoryEntry, { stack, endpoint }: DeadEndpoint): boolean {
+  const ended = Date.parse(endTime) + 1000;
+  return resourcesOf(stack.state)
+    .filter((it) => endpoint.providers.includes(providerOf(it) ?? ""))
+    .some(({ created = "", modified = created }) => Date.parse(modified) >= ended);
+}
+
+function refuseUnproven(
+  dead: DeadEndpoint,
   hosts: readonly InspectedStack[],
-  situation: DeadEndpointInput,
+  input: DeadEndpointInput,
 ): ForgetDecision {
-  const said = situation.cloud.get(endpoint);
-  const asked = said?.status === "unknown" ? ` (${said.evidence})` : "";
+  const answer = input.cloud.get(dead.endpoint);
+  const asked = answer?.status === "unknown" ? ` (${answer.evidence})` : "";
   const empty = hosts.find((host) => !isLive(host));
   if (!empty) {
     const why = hosts.length > 0 ? `nothing shows that ${ids(hosts)} ends it in this run` : "no host of it is known";
-    return refuse(member, endpoint, [], "endpoint-dead", why + asked);
+    return refuse(dead, [], "endpoint-dead", why + asked);
   }
-  const update = situation.history.get(empty);
+  const entry = input.history.get(empty);
+  if (entry && recordsEndOf(entry, dead.endpoint.url)) {
+    const why = `this stack has written to it since ${empty.id} was destroyed at ${entry.startTime}, so something else serves it`;
+    return refuse(dead, [], "host-unproven", why + asked);
+  }
   const past = !empty.state
     ? "its stack is missing"
-    : `its stack is empty, and ${update ? `its history ends in "${update.kind}", ${update.result}, at ${update.startTime}` : "has no history"}` +
+    : `its stack is empty, and ${entry ? `its history ends in "${entry.kind}", ${entry.result}, at ${entry.startTime}` : "has no history"}` +
       ` (\`pulumi stack history --stack ${fullName(empty.name)}\`)`;
-  const why = `nothing proves that it went with ${empty.id}, which may have retained it: ${past}${asked}`;
-  return refuse(member, endpoint, [], "host-unproven", why);
+  return refuse(
+    dead,
+    [],
+    "host-unproven",
+    `nothing proves that it went with ${empty.id}, which may have retained it: ${past}${asked}`,
+  );
 }
 
 function refuse(
-  member: InspectedStack,
-  endpoint: Endpoint,
+  { stack, endpoint }: DeadEndpoint,
   after: readonly InspectedStack[],
   code: string,
   why: string,
@@ -172,13 +207,13 @@ function refuse(
       code,
       object: endpoint.url,
       cause: `it doesn't answer (${endpoint.reason}), and ${why}`,
-      next: `Make it reachable and run again. If it is gone for good, --force unreachable=${member.component} ${order} its resources.`,
+      next: `Make it reachable and run again. If it is gone for good, --force unreachable=${stack.component} ${order} its resources.`,
       force: "unreachable",
     },
   };
 }
 
-const ids = (members: readonly InspectedStack[]): string => truncateList(members.map(({ id }) => id));
+const ids = (stacks: readonly InspectedStack[]): string => truncateList(stacks.map(({ id }) => id));
 
-const wentWith = (host: InspectedStack, update: HistoryEntry): string =>
-  `the history of ${fullName(host.name)} ends in our destroy of ${update.startTime}, which records that this endpoint went with it`;
+const wentWith = (host: InspectedStack, entry: HistoryEntry): string =>
+  `the history of ${fullName(host.name)} ends in our destroy of ${entry.startTime}, which records that this endpoint went with it`;

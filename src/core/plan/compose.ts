@@ -1,9 +1,10 @@
-/** Turns ordered tasks and what is known of each member into the plan that users see. */
-import type { Edge } from "./edges.js";
+/** Turns the ordered steps, and what is known of each stack, into the plan that users see. */
 import { endpointsOf, isLive, type InspectedStack } from "../state/inspected-stack.js";
 import { fullName } from "../state/stack-names.js";
-import type { Plan, PlannedComponent, Diagnostics, Step, PlannedStep } from "./plan.js";
 import { isCounted, resourcesOf } from "../state/state.js";
+import type { ChangeCounts } from "./changes.js";
+import type { Edge } from "./edges.js";
+import type { Diagnostics, Plan, PlannedComponent, PlannedStep, Step } from "./plan.js";
 
 export interface PlanInput {
   readonly operation: Plan["operation"];
@@ -12,43 +13,37 @@ export interface PlanInput {
   readonly stacks: readonly InspectedStack[];
   readonly edges: readonly Edge[];
   readonly stages: ReadonlyMap<string, number>;
-  /** Why each member that is left alone is so. */
+  /** Why each stack that is left alone is so, by id. */
   readonly kept: ReadonlyMap<string, string>;
   readonly steps: readonly PlannedStep[];
-  /** Of a member, or of the environment itself. */
-  readonly diagnosticsOf: (member?: InspectedStack) => Diagnostics;
+  /** What Pulumi's preview of a deploy counted, by id. */
+  readonly changes?: ReadonlyMap<string, ChangeCounts>;
+  /** Without a stack, it gives those of the environment itself. */
+  readonly diagnosticsOf: (stack?: InspectedStack) => Diagnostics;
 }
 
-export const publicStep = ({ id, kind, component, stage, title, details, after }: PlannedStep): Step => ({
-  ...{ id, kind, component, stage, title, details, after },
-});
+/** The step without its action, so that it is plain data. */
+export function publicStep({ id, kind, component, stage, title, details, after }: PlannedStep): Step {
+  return { id, kind, component, stage, title, details, after };
+}
 
 export function composePlan(input: PlanInput): Plan {
-  const {
-    operation,
-    environment,
-    backend,
-    stacks: members,
-    edges,
-    stages,
-    kept,
-    steps: tasks,
-    diagnosticsOf: remarksOf,
-  } = input;
-  const components = members.map((member): PlannedComponent => {
-    const stage = stages.get(member.id);
-    const stays = kept.has(member.id) && (operation === "deploy" || isLive(member));
-    const idle = stays ? kept.get(member.id) : member.state ? "already empty" : "no such stack";
+  const { operation, environment, backend, stacks, edges, stages, kept, steps, changes, diagnosticsOf } = input;
+  const components = stacks.map((stack): PlannedComponent => {
+    const stage = stages.get(stack.id);
+    const stays = kept.has(stack.id) && (operation === "deploy" || isLive(stack));
+    const whyIdle = stays ? kept.get(stack.id) : stack.state ? "already empty" : "no such stack";
     return {
-      id: member.id,
-      name: member.component,
-      stack: fullName(member.name),
+      id: stack.id,
+      name: stack.component,
+      stack: fullName(stack.name),
       intent: stage !== undefined ? operation : stays ? "keep" : "none",
-      reason: stage === undefined ? idle : undefined,
+      reason: stage === undefined ? whyIdle : undefined,
       stage,
-      resources: resourcesOf(member.state).filter(isCounted).length,
-      endpoints: endpointsOf(member).map(({ url, detail, status }) => ({ url, detail, status })),
-      ...remarksOf(member),
+      resources: resourcesOf(stack.state).filter(isCounted).length,
+      changes: changes?.get(stack.id),
+      endpoints: endpointsOf(stack).map(({ url, detail, status }) => ({ url, detail, status })),
+      ...diagnosticsOf(stack),
     };
   });
   const place = ({ stage }: PlannedComponent): number => stage ?? Number.MAX_SAFE_INTEGER;
@@ -58,9 +53,9 @@ export function composePlan(input: PlanInput): Plan {
     operation,
     environment,
     backend,
-    ...remarksOf(),
+    ...diagnosticsOf(),
     components,
     edges,
-    steps: tasks.map(publicStep),
+    steps: steps.map(publicStep),
   };
 }

@@ -1,29 +1,41 @@
-/** The steps of one stack's destroy, in order. */
+/**
+ * The steps of one stack's destroy, in order:
+ *
+ * 1. Clear a lock, and run the `beforeDestroy` hooks.
+ * 2. Make one state edit for all that Pulumi reads from the state, such as `protect`.
+ * 3. Forget what lay on a dead endpoint whose host is gone already.
+ * 4. Run the providers' steps and passes: see passes.ts.
+ * 5. Destroy what is left, run the closing check, and run the `afterDestroy` hooks.
+ *
+ * Where a dead endpoint's host goes later in this run, step 5 is deferred until then, and begins with the forgetting.
+ * For example, a stack has a realm on a dead Keycloak, and a DNS record. The record is destroyed in step 4. The realm
+ * stays in the state until the stack that ran Keycloak is gone.
+ */
 import type { ForgetDecision } from "../endpoints/dead-endpoints.js";
-import { formatDuration } from "../time/duration.js";
-import { clearPending, setDeleteTimeout, setProviderSettings, unprotect, type Edit } from "../state/edits.js";
-import type { InspectedStack } from "../state/inspected-stack.js";
-import { PassPlanner, providerDraft, type ProviderSteps } from "./passes.js";
-import type { StepDraft } from "./plan.js";
 import { packagesOf } from "../provider/phases.js";
 import type { ProviderStep } from "../provider/provider.js";
-import { hookDrafts, type ComponentSteps } from "./stages.js";
 import { withDependencies } from "../state/dependencies.js";
+import { clearPending, setDeleteTimeout, setProviderSettings, unprotect, type Edit } from "../state/edits.js";
+import type { InspectedStack } from "../state/inspected-stack.js";
 import {
+  duplicateUrns,
   isCounted,
   isManaged,
   packageOf,
   pendingCreates,
   resourcesOf,
-  duplicateUrns,
   type Resource,
 } from "../state/state.js";
-import { forgottenBy } from "./destroy-scope.js";
 import { pluralize } from "../text.js";
+import { formatDuration } from "../time/duration.js";
+import { forgottenBy } from "./destroy-scope.js";
+import { closingCheckDraft, PassPlanner, providerDraft, type ProviderSteps } from "./passes.js";
+import type { StepDraft } from "./plan.js";
+import { hookDrafts, type ComponentSteps } from "./stages.js";
 
 export interface DestroyStepsInput {
   readonly stack: InspectedStack;
-  readonly prepared: readonly ProviderSteps[];
+  readonly providers: readonly ProviderSteps[];
   readonly decisions: readonly ForgetDecision[];
   readonly fullOnly: boolean;
   /** Milliseconds. */
@@ -31,63 +43,84 @@ export interface DestroyStepsInput {
 }
 
 export function destroySteps({
-  stack: member,
-  prepared,
-  decisions: verdicts,
+  stack,
+  providers,
+  decisions,
   fullOnly,
   resourceTimeout,
 }: DestroyStepsInput): ComponentSteps {
-  const { id, config } = member;
-  const passes = new PassPlanner(resourcesOf(member.state));
+  const { id, config } = stack;
+  const resources = resourcesOf(stack.state);
+  const whole = new PassPlanner(resources);
   const stepsWhere = (keep: (step: ProviderStep) => boolean): ProviderSteps[] =>
-    prepared.map(({ provider, steps }) => ({ provider, steps: steps.filter(keep) }));
-  const forget = (verdict: ForgetDecision): StepDraft => {
-    const urns = forgottenBy(member, [verdict]);
-    const total = passes.left.filter((resource) => urns.has(resource.urn) && isCounted(resource)).length;
-    passes.remove(urns);
-    const { endpoint, evidence } = verdict;
+    providers.map(({ provider, steps }) => ({ provider, steps: steps.filter(keep) }));
+  const forget = (decision: ForgetDecision): StepDraft => {
+    const urns = forgottenBy(stack, [decision]);
+    const total = whole.left.filter((resource) => urns.has(resource.urn) && isCounted(resource)).length;
+    whole.remove(urns);
+    const { endpoint, evidence } = decision;
     const title = `forget ${pluralize(total, "resource")} at ${endpoint.url}`;
     return { kind: "forget", title, details: [evidence], action: { type: "forget", endpoint, evidence } };
   };
-  const later = verdicts.filter(({ after }) => after.length > 0);
+  const deferred = decisions.filter(({ after }) => after.length > 0);
 
   const drafts = [
-    ...unlockDrafts(member),
+    ...unlockDrafts(stack),
     ...hookDrafts(config.hooks, "beforeDestroy"),
-    ...editDrafts(member, resourceTimeout),
-    ...verdicts.filter((verdict) => !later.includes(verdict)).map(forget),
+    ...editDrafts(stack, resourceTimeout),
+    ...decisions.filter((decision) => !deferred.includes(decision)).map(forget),
   ];
 
-  // Until it is forgotten, no pass may reach what lies on a dead endpoint, and so nothing that it stands on.
-  const held = withDependencies(passes.left, forgottenBy(member, later));
-  const free = new PassPlanner(passes.left.filter(({ urn }) => !held.has(urn)));
-  const twins = duplicateUrns(passes.left);
-  const runs = ({ kind, drops = [] }: ProviderStep): boolean =>
-    kind !== "verify" && (!fullOnly || ["empty", "forget"].includes(kind)) && !drops.some((urn) => twins.has(urn));
-  drafts.push(...free.layOut(stepsWhere(runs), !fullOnly));
-  if (later.length > 0) drafts.push(...free.pass(free.left.filter(isManaged).map(({ urn }) => urn)));
+  // Until it is forgotten, no pass may reach what lies on a dead endpoint, nor anything that it depends on.
+  const held = withDependencies(whole.left, forgottenBy(stack, deferred));
+  const free = new PassPlanner(whole.left.filter(({ urn }) => !held.has(urn)));
+  const duplicates = duplicateUrns(whole.left);
+  const runsBeforeDestroy = ({ kind, drops = [] }: ProviderStep): boolean =>
+    kind !== "verify" && (!fullOnly || ["empty", "forget"].includes(kind)) && !drops.some((urn) => duplicates.has(urn));
+  drafts.push(...free.layOut(stepsWhere(runsBeforeDestroy), !fullOnly));
+  const managed = free.left.filter(isManaged).map(({ urn }) => urn);
+  const observers = providers.map(({ provider }) => provider).filter((provider) => provider.observe);
+  if (deferred.length > 0) {
+    drafts.push(...free.pass(managed, "now, as the rest must wait for a dead endpoint's host to go"));
+    const ran = drafts.at(-1)?.action.type;
+    if (observers.length > 0 && (ran === "pass" || ran === "provider"))
+      drafts.push(closingCheckDraft(observers, false));
+  }
   const stillFree = new Set(free.left.map(({ urn }) => urn));
-  passes.remove(passes.left.map(({ urn }) => urn).filter((urn) => !held.has(urn) && !stillFree.has(urn)));
+  whole.remove(whole.left.map(({ urn }) => urn).filter((urn) => !held.has(urn) && !stillFree.has(urn)));
 
-  const forgetLater = later.map(forget);
-  const rest = passes.left.filter(isCounted).length;
-  const whole = rest === resourcesOf(member.state).filter(isCounted).length;
-  const title =
-    rest === 0 ? "clear the stack" : `destroy ${whole ? "" : "the remaining "}${pluralize(rest, "resource")}`;
+  const forgetLater = deferred.map(forget);
+  const forgotten = forgottenBy(stack, decisions);
+  const isObserved = (it: Resource): boolean =>
+    isManaged(it) &&
+    !forgotten.has(it.urn) &&
+    observers.some((provider) => packagesOf(provider).includes(packageOf(it)));
   const finish: StepDraft[] = [
     ...forgetLater,
-    { kind: "destroy", title, action: { type: "destroy" } },
+    { kind: "destroy", title: lastDestroyTitle(whole.left, resources), action: { type: "destroy" } },
+    ...(resources.some(isObserved) ? [closingCheckDraft(observers, true)] : []),
     ...stepsWhere(({ kind }) => kind === "verify").flatMap(({ provider, steps }) =>
       steps.map((step) => providerDraft(provider, step)),
     ),
     ...hookDrafts(config.hooks, "afterDestroy"),
   ];
-  if (later.length === 0) return { id, drafts: [...drafts.slice(0, -1), ...drafts.slice(-1).map(asLast), ...finish] };
-  return { id, drafts, deferred: { until: later.flatMap(({ after }) => after.map(({ id }) => id)), drafts: finish } };
+  if (deferred.length === 0)
+    return { id, drafts: [...drafts.slice(0, -1), ...drafts.slice(-1).map(asLast), ...finish] };
+  return {
+    id,
+    drafts,
+    deferred: { until: deferred.flatMap(({ after }) => after.map((host) => host.id)), drafts: finish },
+  };
+}
+
+function lastDestroyTitle(left: readonly Resource[], all: readonly Resource[]): string {
+  const count = left.filter(isCounted).length;
+  if (count === 0) return "clear the stack";
+  return `destroy ${count === all.filter(isCounted).length ? "" : "the remaining "}${pluralize(count, "resource")}`;
 }
 
 const asLast = (draft: StepDraft): StepDraft =>
-  draft.action.type === "provider" ? { ...draft, action: { ...draft.action, last: true } } : draft;
+  draft.action.type === "provider" ? { ...draft, action: { ...draft.action, isLast: true } } : draft;
 
 export function unlockDrafts({ locks }: InspectedStack): StepDraft[] {
   if (locks.length === 0) return [];
@@ -97,7 +130,7 @@ export function unlockDrafts({ locks }: InspectedStack): StepDraft[] {
   return [{ kind: "unlock", title: "clear the lock", details, action: { type: "unlock" } }];
 }
 
-/** One edit for all that Pulumi reads from the state alone. Where one needs forcing, a blocker has said so. */
+/** Where one of these edits needs a force word, a blocker has said so. */
 function editDrafts({ state, facts }: InspectedStack, resourceTimeout: number | undefined): StepDraft[] {
   const edits: [string, Edit][] = [];
   if (pendingCreates(state).length > 0) edits.push(["clear the interrupted creates", clearPending]);
@@ -108,11 +141,14 @@ function editDrafts({ state, facts }: InspectedStack, resourceTimeout: number | 
   }
   if (resourceTimeout !== undefined && resourcesOf(state).some(isManaged)) {
     const seconds = Math.ceil(resourceTimeout / 1000);
-    const own = (resource: Resource): Resource =>
+    const withOwnTimeout = (resource: Resource): Resource =>
       facts
         .find(({ provider }) => packagesOf(provider).includes(packageOf(resource)))
         ?.provider.withDeleteTimeout?.(resource, seconds) ?? resource;
-    edits.push([`set delete time-outs to ${formatDuration(seconds * 1000)}`, setDeleteTimeout(seconds, own)]);
+    edits.push([
+      `set delete time-outs to ${formatDuration(seconds * 1000)}`,
+      setDeleteTimeout(seconds, withOwnTimeout),
+    ]);
   }
   if (edits.length === 0) return [];
   const edit: Edit = (before) => edits.reduce((edited, [, apply]) => apply(edited), before);

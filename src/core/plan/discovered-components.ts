@@ -9,7 +9,7 @@ export interface DiscoveredComponent {
   readonly notes: readonly string[];
 }
 
-/** `operations.dev` is `operations.{stack}` in the environment `dev`; `devops` is nobody's. */
+/** In the environment `dev`, `operations.dev` gives `operations.{stack}`. Only a whole word counts, so `devops` stays. */
 export function patternOf(stack: string, environment: string): string {
   const word = new RegExp(`(?<=^|[._-])${environment.replaceAll(".", "\\.")}(?=$|[._-])`, "g");
   return stack.replace(word, "{stack}");
@@ -24,9 +24,11 @@ export function componentFor(
 ): DiscoveredComponent {
   const pattern = patternOf(name.stack, home.stack);
   const stack = name.organization === home.organization ? pattern : `${name.organization}/${pattern}`;
-  const wish = [name.project, pattern.replaceAll("{stack}", "")].join("-").replace(/[._-]+$|^[._-]+|(?<=-)[._-]+/g, "");
-  let chosen = wish || "project";
-  for (let number = 2; taken.has(chosen); number++) chosen = `${wish}-${number}`;
+  const preferred = [name.project, pattern.replaceAll("{stack}", "")]
+    .join("-")
+    .replace(/[._-]+$|^[._-]+|(?<=-)[._-]+/g, "");
+  let chosen = preferred || "project";
+  for (let number = 2; taken.has(chosen); number++) chosen = `${preferred}-${number}`;
   taken.add(chosen);
 
   let note: string | undefined;

@@ -7,7 +7,7 @@ import { fullName, parseName } from "../state/stack-names.js";
 import { referencesOf } from "../state/state.js";
 import { normalizeAddress } from "../endpoints/address.js";
 
-/** `from` stands on `to`: it is deployed after it, and destroyed before it. */
+/** `from` depends on `to`: it is deployed after it, and destroyed before it. */
 export interface Edge {
   readonly from: string;
   readonly to: string;
@@ -15,40 +15,40 @@ export interface Edge {
   readonly source: string;
 }
 
-/** The declared edges, and those that state adds. One per pair; a declared one wins. */
-export function findEdges(members: readonly InspectedStack[]): Edge[] {
-  const ofComponent = indexBy(members, ({ component }) => [component]);
-  const named = indexBy(members, ({ backend, name }) => [`${backend} ${fullName(name)}`]);
-  const serving = indexBy(members, (member) => servedBy(member).map(({ url }) => normalizeAddress(url)));
-  const owning = indexBy(members, ({ facts }) => facts.flatMap(({ facts }) => facts.owns ?? []));
+/** The declared edges, and those that the states show. A pair of stacks gets one edge, and a declared one wins. */
+export function findEdges(stacks: readonly InspectedStack[]): Edge[] {
+  const ofComponent = indexBy(stacks, ({ component }) => [component]);
+  const named = indexBy(stacks, ({ backend, name }) => [`${backend} ${fullName(name)}`]);
+  const serving = indexBy(stacks, (stack) => servedBy(stack).map(({ url }) => normalizeAddress(url)));
+  const owning = indexBy(stacks, ({ facts }) => facts.flatMap(({ facts }) => facts.owns ?? []));
 
-  return members.flatMap((member) => {
+  return stacks.flatMap((stack) => {
     const edges = new Map<string, Edge>();
-    const add = (targets: readonly InspectedStack[], source: string, off: readonly string[] = []): void => {
+    const add = (targets: readonly InspectedStack[], source: string, switchedOff: readonly string[] = []): void => {
       for (const { id, component } of targets) {
-        if (id !== member.id && !edges.has(id) && !off.includes(component)) {
-          edges.set(id, { from: member.id, to: id, source });
+        if (id !== stack.id && !edges.has(id) && !switchedOff.includes(component)) {
+          edges.set(id, { from: stack.id, to: id, source });
         }
       }
     };
-    const off = listOf(member.config.independentOf);
-    for (const { name, key } of declaredDependencies(member.config)) add(ofComponent(name), key);
-    for (const { url } of endpointsOf(member)) add(serving(normalizeAddress(url)), `hosted at ${url}`, off);
-    for (const { name } of referencesOf(member.state)) {
-      add(named(`${member.backend} ${fullName(parseName(name, member.name))}`), "StackReference", off);
+    const switchedOff = listOf(stack.config.independentOf);
+    for (const { name, key } of declaredDependencies(stack.config)) add(ofComponent(name), key);
+    for (const { url } of endpointsOf(stack)) add(serving(normalizeAddress(url)), `hosted at ${url}`, switchedOff);
+    for (const { name } of referencesOf(stack.state)) {
+      add(named(`${stack.backend} ${fullName(parseName(name, stack.name))}`), "StackReference", switchedOff);
     }
-    for (const key of member.facts.flatMap(({ facts }) => facts.inhabits ?? [])) {
+    for (const key of stack.facts.flatMap(({ facts }) => facts.inhabits ?? [])) {
       // Two stacks that both record a container as theirs aren't ordered by it.
-      if (!owning(key).includes(member)) add(owning(key), `objects in ${key}`, off);
+      if (!owning(key).includes(stack)) add(owning(key), `objects in ${key}`, switchedOff);
     }
     return [...edges.values()];
   });
 }
 
-/** Throws where the edges allow no order. */
-export function orderedGraph(members: readonly InspectedStack[], edges: readonly Edge[]): Graph {
+/** Throws where the edges form a cycle. */
+export function orderedGraph(stacks: readonly InspectedStack[], edges: readonly Edge[]): Graph {
   const graph = graphOf(
-    members.map(({ id }) => id),
+    stacks.map(({ id }) => id),
     edges,
   );
   const cycle = findCycle(graph);

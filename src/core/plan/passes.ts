@@ -1,10 +1,21 @@
-/** Splits one stack's destroy into passes and its providers' steps, from nothing but its state. */
-import type { StepDraft } from "./plan.js";
+/**
+ * Splits one stack's destroy into passes. A pass is a `pulumi destroy --target` of some entries and all that depends on
+ * them. For each provider, in the order of their phases:
+ *
+ * 1. Each of its steps runs, after a pass over what that step needs destroyed first.
+ * 2. If the provider has a phase, and other resources would still be left, a pass destroys its resources. The closing
+ *    check asks about them right then, while their API still runs.
+ *
+ * What is left goes in the last, untargeted destroy. For example, one stack holds a cluster, a Keycloak that runs on it,
+ * and a realm. The realm's step comes first, then the drain and a pass over the Kubernetes resources, and the last
+ * destroy takes the cluster.
+ */
 import { packagesOf, rankOf } from "../provider/phases.js";
 import type { Provider, ProviderStep } from "../provider/provider.js";
-import { referencedUrns, withDependents } from "../state/dependencies.js";
+import { dependenciesIn, referencedUrns, withDependents } from "../state/dependencies.js";
 import { isDeleted, isManaged, isProvider, packageOf, type Resource } from "../state/state.js";
 import { pluralize, truncateList } from "../text.js";
+import type { StepDraft } from "./plan.js";
 
 /** Their resources live in the state alone, so nothing is gained by keeping them for a later pass. */
 const INERT_PACKAGES = new Set(["pulumi", "random", "tls", "time", "null"]);
@@ -38,38 +49,37 @@ export class PassPlanner {
     this.#left = this.#left.filter(({ urn }) => !gone.has(urn));
   }
 
-  /** A pass over these URNs and their dependents; none where that would delete nothing. */
-  pass(urns: Iterable<string>): StepDraft[] {
+  /** A pass over these URNs and their dependents, or none if it would delete nothing. `why` ends its title. */
+  pass(urns: Iterable<string>, why: string): StepDraft[] {
     const reached = withDependents(this.#left, urns);
     const going = this.#left.filter(({ urn }) => reached.has(urn));
     const managed = going.filter(isManaged);
     if (managed.length === 0) return [];
+    const targets = targetsFor(this.#left, reached);
     this.remove(reached);
-    // Pulumi follows dependents itself, so the roots suffice: a provider's one URN stands for all its resources.
-    const present = new Set(going.map(({ urn }) => urn));
-    const roots = going.filter((resource) => !referencedUrns(resource).some((urn) => present.has(urn)));
-    const title = `destroy ${pluralize(managed.length, "resource")} first (${truncateList([...new Set(managed.map(packageOf))])})`;
-    return [{ kind: "destroy", title, action: { type: "pass", targets: roots.map(({ urn }) => urn) } }];
+    const packages = truncateList([...new Set(managed.map(packageOf))]);
+    const title = `destroy ${pluralize(managed.length, `${packages} resource`)} ${why}`;
+    return [{ kind: "destroy", title, action: { type: "pass", targets } }];
   }
 
-  /** All that comes before the last, untargeted destroy: for each provider in turn, its steps and then its pass. */
-  layOut(prepared: readonly ProviderSteps[], split: boolean): StepDraft[] {
-    const inOrder = prepared.toSorted((a, b) => rankOf(a.provider) - rankOf(b.provider) || 0);
-    const waiting = new Map(
+  /** All that comes before the last destroy. Without `split`, that is the providers' steps alone. */
+  layOut(providers: readonly ProviderSteps[], split: boolean): StepDraft[] {
+    const inOrder = providers.toSorted((a, b) => rankOf(a.provider) - rankOf(b.provider) || 0);
+    const unplaced = new Map(
       inOrder.flatMap(({ provider, steps }) => steps.map((step): [ProviderStep, Provider] => [step, provider])),
     );
 
-    // A pass follows dependents into other providers' resources, whose own steps must then come forward.
-    const guardedPass = (urns: readonly string[]): StepDraft[] => {
+    // A pass follows dependents into other providers' resources, whose own steps must then move up.
+    const passAfterSteps = (urns: readonly string[], why: string): StepDraft[] => {
       const reached = withDependents(this.#left, urns);
-      const due = [...waiting.keys()].filter(({ runsBefore: guards }) => guards?.some((urn) => reached.has(urn)));
-      return [...due.flatMap(place), ...this.pass(urns)];
+      const due = [...unplaced.keys()].filter(({ runsBefore }) => runsBefore?.some((urn) => reached.has(urn)));
+      return [...due.flatMap(place), ...this.pass(urns, why)];
     };
     const place = (step: ProviderStep): StepDraft[] => {
-      const provider = waiting.get(step);
+      const provider = unplaced.get(step);
       if (!provider) return [];
-      waiting.delete(step);
-      const before = split ? guardedPass(step.destroyFirst ?? []) : [];
+      unplaced.delete(step);
+      const before = split ? passAfterSteps(step.destroyFirst ?? [], "that must be gone before the next step") : [];
       this.remove(step.drops ?? []);
       return [...before, providerDraft(provider, step)];
     };
@@ -77,19 +87,42 @@ export class PassPlanner {
     return inOrder.flatMap(({ provider, steps }) => {
       const drafts = steps.flatMap(place);
       if (!split || rankOf(provider) === Infinity) return drafts;
-      const own = this.#left
-        .filter((it) => isProvider(it) && packagesOf(provider).includes(packageOf(it)))
-        .map(({ urn }) => urn);
+      const isOwn = (it: Resource): boolean => isProvider(it) && packagesOf(provider).includes(packageOf(it));
+      const own = this.#left.filter(isOwn).map(({ urn }) => urn);
       const reached = withDependents(this.#left, own);
-      const beneath = this.#left.some(
+      const othersRemain = this.#left.some(
         (it) => !reached.has(it.urn) && isDeleted(it) && !INERT_PACKAGES.has(packageOf(it)),
       );
-      return beneath ? [...drafts, ...guardedPass(own)] : drafts;
+      if (!othersRemain) return drafts;
+      const pass = passAfterSteps(own, "before the rest, which may host their API");
+      const check: StepDraft[] =
+        provider.observe && drafts.length + pass.length > 0 ? [closingCheckDraft([provider], false)] : [];
+      return [...drafts, ...pass, ...check];
     });
   }
 }
 
-/** Cuts targets into lists that each fit a command line. With their dependents, they may go in any order. */
+export const closingCheckDraft = (providers: readonly Provider[], isLast: boolean): StepDraft => ({
+  kind: "verify",
+  title: `check that the ${providers.map(({ name }) => name).join(" and ")} resources are gone`,
+  action: { type: "closing-check", isLast },
+});
+
+/**
+ * The fewest targets with which `--target-dependents` takes all that is `reached`: one provider's URN stands for all its
+ * resources. That flag doesn't follow a dependency through a component, so an entry that has one is named too. Later
+ * entries come first, which keeps Pulumi's order where the list has to be cut into batches.
+ */
+function targetsFor(resources: readonly Resource[], reached: ReadonlySet<string>): string[] {
+  const isTarget = ([resource, dependencies]: [Resource, string[]]): boolean => {
+    const named = new Set(referencedUrns(resource));
+    const inPass = dependencies.filter((urn) => reached.has(urn));
+    return reached.has(resource.urn) && (inPass.length === 0 || inPass.some((urn) => !named.has(urn)));
+  };
+  return [...new Set([...dependenciesIn(resources)].filter(isTarget).map(([{ urn }]) => urn))].reverse();
+}
+
+/** Cuts targets into lists that each fit a command line, keeping their order. */
 export function batches(targets: readonly string[], bytes = 100_000): string[][] {
   const all: string[][] = [];
   let room = 0;

@@ -1,4 +1,5 @@
 import type { Hook, HookName } from "../config.js";
+import type { ChangeCounts } from "./changes.js";
 import type { Edge } from "./edges.js";
 import type { Edit } from "../state/edits.js";
 import type { Blocker, ForceWord } from "../errors.js";
@@ -24,7 +25,7 @@ export interface Forced {
   readonly what: string;
 }
 
-/** What is known of a component or a run, beside its steps. */
+/** The blockers, warnings and other findings of a component or a whole run. */
 export interface Diagnostics {
   readonly blockers: readonly Blocker[];
   readonly forced: readonly Forced[];
@@ -35,6 +36,8 @@ export interface Diagnostics {
   readonly retained: readonly RemainingResource[];
   /** May still exist, and bill. */
   readonly leaks: readonly RemainingResource[];
+  /** Meant to be retained, but deleted with something else, such as its namespace. */
+  readonly lost?: readonly RemainingResource[];
   readonly notes: readonly string[];
 }
 
@@ -50,6 +53,8 @@ export interface PlannedComponent extends Diagnostics {
   readonly reason?: string;
   readonly stage?: number;
   readonly resources: number;
+  /** In a deploy's dry run: what Pulumi's preview counted. Absent where the stack couldn't be previewed. */
+  readonly changes?: ChangeCounts;
   readonly endpoints: readonly Pick<Endpoint, "url" | "detail" | "status">[];
 }
 
@@ -77,15 +82,17 @@ export type Action =
   /** All that is left. */
   | { readonly type: "destroy" }
   | { readonly type: "forget"; readonly endpoint: Endpoint; readonly evidence: string }
-  /** `last`: no other step comes between it and the final destroy. */
-  | { readonly type: "provider"; readonly provider: Provider; readonly step: ProviderStep; readonly last?: boolean };
+  /** Asks about what has left the state so far. Only the last check of a stack asks about what is retained. */
+  | { readonly type: "closing-check"; readonly isLast: boolean }
+  /** `isLast`: no other step comes between it and the final destroy. */
+  | { readonly type: "provider"; readonly provider: Provider; readonly step: ProviderStep; readonly isLast?: boolean };
 
 /** A step with its action. */
 export interface PlannedStep extends Step {
   readonly action: Action;
 }
 
-/** A task before it has its place. */
+/** A step that has no id, stage or predecessors yet. */
 export type StepDraft = Pick<PlannedStep, "kind" | "title" | "details" | "action">;
 
 export const allBlockers = (whole: Diagnostics & { readonly components: readonly Diagnostics[] }): Blocker[] =>

@@ -21,21 +21,21 @@ export interface ScheduleOptions<T extends Step> {
 
 export async function schedule<T extends Step>(
   steps: readonly T[],
-  how: ScheduleOptions<T>,
+  options: ScheduleOptions<T>,
 ): Promise<Map<string, StepResult>> {
-  const endings = new Map<string, StepResult>();
+  const results = new Map<string, StepResult>();
   /** For each step, the failure at or before it. */
-  const faults = new Map<string, Step>();
+  const failures = new Map<string, Step>();
 
   for (const stage of [...new Set(steps.map(({ stage }) => stage))].sort((a, b) => a - b)) {
-    const run = how.beginStage(stage);
+    const run = options.beginStage(stage);
     const waiting = new Set(steps.filter((step) => step.stage === stage));
     const running = new Set<Promise<void>>();
     const start = (step: T): void => {
       const work: Promise<void> = run(step)
         .then(
-          () => endings.set(step.id, { status: "done" }),
-          (error: unknown) => faults.set(step.id, step) && endings.set(step.id, { status: "failed", error }),
+          () => results.set(step.id, { status: "done" }),
+          (error: unknown) => failures.set(step.id, step) && results.set(step.id, { status: "failed", error }),
         )
         .then(() => void running.delete(work));
       running.add(work);
@@ -44,13 +44,13 @@ export async function schedule<T extends Step>(
     while (waiting.size > 0 || running.size > 0) {
       const before = waiting.size;
       for (const step of waiting) {
-        if (!step.after.every((id) => endings.has(id))) continue;
-        const by = step.after.map((id) => faults.get(id)).find((fault) => fault !== undefined);
-        if (by) faults.set(step.id, by);
+        if (!step.after.every((id) => results.has(id))) continue;
+        const by = step.after.map((id) => failures.get(id)).find((failure) => failure !== undefined);
+        if (by) failures.set(step.id, by);
         // What a failed destroy leaves behind is most worth verifying.
         const goesOn = !by || (step.kind === "verify" && by.component === step.component && by.kind === "destroy");
-        if (!goesOn || how.signal.aborted) endings.set(step.id, { status: "blocked", by });
-        else if (running.size < how.concurrency) start(step);
+        if (!goesOn || options.signal.aborted) results.set(step.id, { status: "blocked", by });
+        else if (running.size < options.concurrency) start(step);
         else continue;
         waiting.delete(step);
       }
@@ -58,5 +58,5 @@ export async function schedule<T extends Step>(
       else if (waiting.size === before) throw new Error(`The plan's stage ${stage} has steps that wait on each other.`);
     }
   }
-  return endings;
+  return results;
 }

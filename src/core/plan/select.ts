@@ -8,30 +8,30 @@ export interface Selection {
   readonly only?: readonly string[];
   /** Keep these components, and what they depend on. */
   readonly except?: readonly string[];
-  /** With `only`: also destroy what stands on them. */
+  /** With `only`: also destroy what depends on them. */
   readonly withDependents?: boolean;
-  /** Why a member stays whatever is named, if it does. */
-  readonly spare?: (member: InspectedStack) => string | undefined;
+  /** Why a stack stays whatever is named, if it does. */
+  readonly mustKeep?: (stack: InspectedStack) => string | undefined;
 }
 
 export interface Selected {
-  /** Why each member that stays does so. */
+  /** Why each stack that stays does so. */
   readonly kept: ReadonlyMap<string, string>;
   readonly blockers: ReadonlyMap<string, Blocker>;
 }
 
-/** Decides which members stay in a destroy. */
-export function selectForDestroy(members: readonly InspectedStack[], graph: Graph, selection: Selection): Selected {
+/** Decides which stacks stay in a destroy. */
+export function selectForDestroy(stacks: readonly InspectedStack[], graph: Graph, selection: Selection): Selected {
   const { only = [], except = [], withDependents = false } = selection;
   const dependents = reversed(graph);
-  const named = new Set(members.filter(({ component }) => only.includes(component)).map(({ id }) => id));
+  const named = new Set(stacks.filter(({ component }) => only.includes(component)).map(({ id }) => id));
   const above = withDependents ? reachable(dependents, [...named]) : new Set();
 
   const kept = new Map<string, string>();
-  for (const member of members) {
-    const { id, component, config } = member;
-    const spared = selection.spare?.(member);
-    if (spared) kept.set(id, spared);
+  for (const stack of stacks) {
+    const { id, component, config } = stack;
+    const reason = selection.mustKeep?.(stack);
+    if (reason) kept.set(id, reason);
     else if (except.includes(component)) kept.set(id, "named by --except");
     else if (config.keep && !named.has(id)) kept.set(id, "keep: true");
   }
@@ -42,10 +42,10 @@ export function selectForDestroy(members: readonly InspectedStack[], graph: Grap
   }
   if (only.length === 0) return { kept, blockers: new Map() };
 
-  for (const { id } of members) {
+  for (const { id } of stacks) {
     if (!named.has(id) && !above.has(id) && !kept.has(id)) kept.set(id, "not named by --only");
   }
-  const live = new Set(members.filter(isLive).map(({ id }) => id));
+  const live = new Set(stacks.filter(isLive).map(({ id }) => id));
   const blockers = new Map<string, Blocker>();
   for (const id of [...named].filter((id) => live.has(id) && !kept.has(id))) {
     const standing = [...reachable(dependents, [id])].filter((other) => live.has(other) && kept.has(other));
@@ -53,7 +53,7 @@ export function selectForDestroy(members: readonly InspectedStack[], graph: Grap
     blockers.set(id, {
       code: "live-dependent",
       object: id,
-      cause: `${truncateList(standing)} would be left standing on it`,
+      cause: `${truncateList(standing)} would stay, and depend${standing.length === 1 ? "s" : ""} on it`,
       next: withDependents
         ? "These are kept on purpose. Name them in --only too, or leave this component."
         : "Add --with-dependents, or name them in --only too.",

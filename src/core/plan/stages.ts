@@ -1,4 +1,15 @@
-/** Puts components into stages, and their steps into one ordered list. */
+/**
+ * Puts components into stages, and all their steps into one list in which each step names those that it waits for.
+ *
+ * 1. A component's level is the length of its longest chain of dependencies. A deploy goes up the levels, a stage for
+ *    each, and a destroy goes down them.
+ * 2. A component's steps run one after another. Its first waits for the last of each component that must go before it.
+ * 3. A cluster-wide step also waits for the other components on the same cluster.
+ * 4. Deferred steps move to the stage of the host that they wait for.
+ *
+ * For example, `apps` and `monitoring` depend on `cluster`, and `keycloak` on `apps`. A destroy takes `keycloak` in stage
+ * 1, `apps` and `monitoring` in stage 2, and `cluster` in stage 3. If `keycloak` fails, `monitoring` still goes.
+ */
 import { listOf, type HookName, type Hooks } from "../config.js";
 import { levels, reachable, reversed, type Graph } from "../collections/graph.js";
 import type { StepDraft, Plan, PlannedStep } from "./plan.js";
@@ -7,7 +18,7 @@ import type { StepDraft, Plan, PlannedStep } from "./plan.js";
 export interface ComponentSteps {
   readonly id: string;
   readonly drafts: readonly StepDraft[];
-  /** Steps that wait until these other components are destroyed, though it stands on them: forgetting, and the rest. */
+  /** Steps that wait until these hosts are destroyed, although the component depends on them. */
   readonly deferred?: { readonly until: readonly string[]; readonly drafts: readonly StepDraft[] };
 }
 
@@ -19,13 +30,19 @@ export const hookDrafts = (hooks: Hooks | undefined, name: HookName): StepDraft[
   }));
 
 /**
- * Stages from 1, for the active nodes alone. A destroy mirrors the deploy, so that what lies lowest, such as a
- * cluster's controllers, lives longest.
+ * Numbers the stages from 1, for the active nodes alone. A destroy mirrors the deploy, so that what was deployed first,
+ * such as a cluster's controllers, lives longest.
  */
-export function assignStages(graph: Graph, active: ReadonlySet<string>, way: Plan["operation"]): Map<string, number> {
+export function assignStages(
+  graph: Graph,
+  active: ReadonlySet<string>,
+  operation: Plan["operation"],
+): Map<string, number> {
   const level = [...levels(graph)].filter(([id]) => active.has(id));
   const used = [...new Set(level.map(([, height]) => height))];
-  const stageOf = new Map((way === "deploy" ? used : used.toReversed()).map((height, index) => [height, index + 1]));
+  const stageOf = new Map(
+    (operation === "deploy" ? used : used.toReversed()).map((height, index) => [height, index + 1]),
+  );
   return new Map(level.map(([id, height]) => [id, stageOf.get(height) ?? 0]));
 }
 
@@ -33,34 +50,34 @@ export interface OrderInput {
   readonly operation: Plan["operation"];
   readonly graph: Graph;
   readonly stages: ReadonlyMap<string, number>;
-  readonly chains: readonly ComponentSteps[];
+  readonly components: readonly ComponentSteps[];
   /** The environment's own. */
   readonly hooks?: Hooks;
 }
 
-type Placed = Omit<PlannedStep, "after"> & { after: string[] };
+type PlacedStep = Omit<PlannedStep, "after"> & { after: string[] };
 
-export function orderSteps({ operation, graph, stages, chains, hooks }: OrderInput): PlannedStep[] {
-  if (chains.length === 0) return [];
-  const tasks: Placed[] = [];
-  const append = (drafts: readonly StepDraft[], stage: number, after: string[], component?: string): Placed[] =>
+export function orderSteps({ operation, graph, stages, components, hooks }: OrderInput): PlannedStep[] {
+  if (components.length === 0) return [];
+  const steps: PlacedStep[] = [];
+  const append = (drafts: readonly StepDraft[], stage: number, after: string[], component?: string): PlacedStep[] =>
     drafts.map((draft, index) => {
-      const id = `step-${tasks.length + 1}`;
-      const task = { id, component, stage, ...draft, after: index === 0 ? after : [`step-${tasks.length}`] };
-      tasks.push(task);
-      return task;
+      const id = `step-${steps.length + 1}`;
+      const step = { id, component, stage, ...draft, after: index === 0 ? after : [`step-${steps.length}`] };
+      steps.push(step);
+      return step;
     });
-  const last = (placed: readonly Placed[] | undefined): string[] => placed?.slice(-1).map(({ id }) => id) ?? [];
+  const last = (placed: readonly PlacedStep[] | undefined): string[] => placed?.slice(-1).map(({ id }) => id) ?? [];
   const stageOf = (id: string): number => stages.get(id) ?? 0;
-  const inOrder = chains.toSorted((a, b) => stageOf(a.id) - stageOf(b.id) || (a.id < b.id ? -1 : 1));
+  const inOrder = components.toSorted((a, b) => stageOf(a.id) - stageOf(b.id) || (a.id < b.id ? -1 : 1));
   const verb = operation === "deploy" ? "Deploy" : "Destroy";
 
   const opening = append(hookDrafts(hooks, `before${verb}`), 0, []);
-  // The last step of each component so far. One with no step of its own hands on what it would have waited for.
+  // The last step of each component so far. For a component without steps, it is the step that it would have waited for.
   const exits = new Map<string, string[]>();
   const entries = new Map<string, { stage: number; after: string[] }>();
   const waitsOn = operation === "deploy" ? graph : reversed(graph);
-  const own = new Map<string, Placed[]>();
+  const own = new Map<string, PlacedStep[]>();
   for (const { id, drafts } of inOrder) {
     const nearest = [...reachable(waitsOn, [id], (node) => !exits.has(node))];
     const after = [...new Set([...last(opening), ...nearest.flatMap((node) => exits.get(node) ?? [])])];
@@ -71,7 +88,7 @@ export function orderSteps({ operation, graph, stages, chains, hooks }: OrderInp
   }
   delayClusterWideSteps(own, graph);
 
-  // Hosts first, since a host's own forgetting may be deferred too.
+  // Hosts come first here, since a host's own forgetting may be deferred too.
   const endStage = new Map(stages);
   for (const { id, deferred } of inOrder.toReversed()) {
     if (!deferred) continue;
@@ -88,27 +105,28 @@ export function orderSteps({ operation, graph, stages, chains, hooks }: OrderInp
 
   const closing = Math.max(...endStage.values()) + 1;
   append(hookDrafts(hooks, `after${verb}`), closing, [...new Set([...exits.values()].flat())]);
-  return tasks.toSorted((a, b) => a.stage - b.stage);
+  return steps.toSorted((a, b) => a.stage - b.stage);
 }
 
 /**
- * A wide step reaches into other stacks' objects. So it waits until each stack of its stage that has one has reached
- * its own, and needs the success of every earlier stack that stands on some same thing, such as the cluster.
+ * A cluster-wide step reaches into other stacks' objects. So it waits until every such step of its stage is ready to
+ * start. It also needs the success of each earlier stack that shares a dependency with its own, such as the cluster.
  */
-function delayClusterWideSteps(chains: ReadonlyMap<string, readonly Placed[]>, graph: Graph): void {
-  const isWide = ({ action }: Placed): boolean => action.type === "provider" && action.step.clusterWide === true;
-  const gates = [...chains].flatMap(([id, chain]) => {
-    const index = chain.findIndex(isWide);
-    const wide = chain[index];
-    return wide ? [{ id, wide, before: chain[index - 1] }] : [];
+function delayClusterWideSteps(components: ReadonlyMap<string, readonly PlacedStep[]>, graph: Graph): void {
+  const isClusterWide = ({ action }: PlacedStep): boolean =>
+    action.type === "provider" && action.step.clusterWide === true;
+  const gates = [...components].flatMap(([id, placed]) => {
+    const index = placed.findIndex(isClusterWide);
+    const clusterWide = placed[index];
+    return clusterWide ? [{ id, clusterWide, before: placed[index - 1] }] : [];
   });
   const dependents = reversed(graph);
-  for (const { id, wide } of gates) {
-    const alongside = gates.flatMap(({ before }) => (before?.stage === wide.stage ? [before] : []));
-    const neighbours = [...reachable(dependents, [...reachable(graph, [id])])].flatMap(
-      (it) => chains.get(it)?.at(-1) ?? [],
+  for (const { id, clusterWide } of gates) {
+    const alongside = gates.flatMap(({ before }) => (before?.stage === clusterWide.stage ? [before] : []));
+    const siblings = [...reachable(dependents, [...reachable(graph, [id])])].flatMap(
+      (it) => components.get(it)?.at(-1) ?? [],
     );
-    const awaited = [...alongside, ...neighbours.filter(({ stage }) => stage < wide.stage)];
-    wide.after = [...new Set([...wide.after, ...awaited.map((step) => step.id)])];
+    const awaited = [...alongside, ...siblings.filter(({ stage }) => stage < clusterWide.stage)];
+    clusterWide.after = [...new Set([...clusterWide.after, ...awaited.map((step) => step.id)])];
   }
 }

@@ -32,6 +32,7 @@ export interface Provider {
   /**
    * The closing check: asks the live API whether these entries of its packages exist. They have left the state, deleted
    * or retained; `stack` is still the stack as it was inspected. An entry without an observation counts as not checked.
+   * Retained entries are also asked about in preflight, and again at the end of the run.
    */
   observe?(stack: StackView, resources: readonly Resource[], context: ProviderContext): Promise<Observation[]>;
   /** What `unwind status` adds for a live stack, such as leftovers. Changes nothing. */
@@ -44,6 +45,8 @@ export interface Provider {
    * to see in `otherStacks`, or undefined. Provider resources and stack references are always kept.
    */
   selectRelated?(stack: StackView): (resource: Resource) => Resource | undefined;
+  /** Whether its steps look for this cloud volume once the cluster that made it is gone. */
+  sweepsVolume?(id: string): boolean;
   /** For a resource that ignores the engine's time-out: the entry with its own time-out set. Secrets in it are sealed. */
   withDeleteTimeout?(resource: Resource, seconds: number): Resource;
 }
@@ -101,6 +104,8 @@ export interface Findings {
   readonly retained?: readonly RemainingResource[];
   /** Should be gone, and may go on billing. A destroy that reports one exits 1. */
   readonly leaks?: readonly RemainingResource[];
+  /** Meant to be retained, but deleted with something else. Announce a state entry in `deletedWithContainer` instead. */
+  readonly lost?: readonly RemainingResource[];
   /** What was done only because a risk was accepted. */
   readonly forced?: readonly { readonly word: ForceWord; readonly what: string }[];
   /** What was done that a plain destroy wouldn't have done. */
@@ -174,6 +179,8 @@ export interface DestroyContext {
   readonly backends: readonly string[];
   /** Whether a state proves that the server at this address is destroyed in this run. */
   ends(url: string): boolean;
+  /** Whether the provider of some stack that goes will look for this cloud volume. */
+  sweepsVolume(id: string): boolean;
   /** This stage or a later one has other stacks of an earlier phase, which may need what runs on these endpoints. */
   readonly earlierPhaseFollows: boolean;
   /** URNs that are forgotten rather than deleted, because their endpoint is dead. */
@@ -222,6 +229,8 @@ export interface StepContext extends ProviderContext {
   waiting(what: string): void;
   /** Adds to the report at once, so that it stands even if the step fails later. */
   report(findings: Findings): void;
+  /** Adds plain values to an entry's outputs, after a backup, for a rerun to find. */
+  saveOutputs(urn: string, outputs: Properties, reason: string): Promise<void>;
   /**
    * Drops entries from the state, after a backup. Use it only for what the live API has shown gone. Where a force word
    * stands in for that proof, pass `unproven`.

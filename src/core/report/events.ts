@@ -18,6 +18,8 @@ export type EventBody =
     }
   /** What is being waited for, or tried again, and why. */
   | { readonly type: "waiting"; readonly component?: string; readonly message: string }
+  /** A warning of Pulumi's or a provider's, as it is given. The report has it too. */
+  | { readonly type: "warning"; readonly component?: string; readonly message: string }
   /** A line that a hook printed. */
   | { readonly type: "output"; readonly component?: string; readonly line: string };
 

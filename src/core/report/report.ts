@@ -1,5 +1,7 @@
 import type { Blocker } from "../errors.js";
 import { allBlockers, type Plan, type Diagnostics, type Step } from "../plan/plan.js";
+import type { ChangeCounts } from "../plan/changes.js";
+import type { Verified } from "./closing-check.js";
 import type { Findings } from "../provider/provider.js";
 import { mergeFindings } from "./diagnostics.js";
 
@@ -37,6 +39,10 @@ export interface ComponentReport extends Diagnostics {
     readonly forgotten: number;
     readonly left: number;
   };
+  /** After a destroy: what the live APIs said of the entries that left its state. */
+  readonly verified?: Verified;
+  /** What a deploy changed or, in a dry run, what Pulumi's preview would change. */
+  readonly changes?: ChangeCounts;
   /** URNs that a failed destroy left, up to 100. */
   readonly left: readonly string[];
   /** Why entries were dropped from its state. */
@@ -95,6 +101,8 @@ export interface ComponentProgress {
   /** The component whose failure kept it from going on. */
   blockedBy?: string;
   removed?: boolean;
+  verified?: Verified;
+  changes?: ChangeCounts;
 }
 
 export const newProgress = (): ComponentProgress => ({ findings: [], evidence: [], backups: [], forgotten: 0 });
@@ -112,48 +120,60 @@ export interface RunProgress {
 
 const MOST_LEFT = 100;
 
-export function buildReport(plan: Plan, proceedings: RunProgress): Report {
-  const { dryRun, start, end, progress: ledgers, stop } = proceedings;
+export function buildReport(plan: Plan, run: RunProgress): Report {
+  const { dryRun, start, end, progress, stop } = run;
   const refused = allBlockers(plan).length > 0;
   const steps = plan.steps.map((step): StepReport => ({
     ...step,
     status: "skipped",
-    ...proceedings.steps.get(step.id),
+    ...run.steps.get(step.id),
   }));
   const stepsOf = new Map<string | undefined, StepReport[]>();
   for (const step of steps) stepsOf.set(step.component, [...(stepsOf.get(step.component) ?? []), step]);
 
   const components = plan.components.map((planned): ComponentReport => {
     const { id, name, stack, stage, intent, resources } = planned;
-    const { findings, evidence, backups, forgotten, left, blockedBy, removed } = ledgers.get(id) ?? newProgress();
+    const { findings, evidence, backups, forgotten, left, blockedBy, removed, verified, changes } =
+      progress.get(id) ?? newProgress();
     const own = stepsOf.get(id) ?? [];
     const tried = own.filter((step) => step.start !== undefined);
-    const remarks = mergeFindings([planned, ...findings]);
+    const diagnostics = mergeFindings([planned, ...findings]);
 
     let outcome: Outcome;
     if (intent === "keep") outcome = "kept";
-    else if (remarks.blockers.length > 0 && tried.length === 0) outcome = "blocked";
+    else if (diagnostics.blockers.length > 0 && tried.length === 0) outcome = "blocked";
     else if (intent === "none") outcome = "absent";
     else if (tried.length === 0) outcome = dryRun && !refused ? "planned" : "blocked";
     else if (own.some(({ status }) => status !== "done")) outcome = "failed";
     else outcome = intent === "deploy" ? "deployed" : forgotten > 0 ? "forgotten" : "destroyed";
 
-    const unfinished = (outcome === "blocked" || outcome === "failed") && remarks.blockers.length === 0;
+    const unfinished = (outcome === "blocked" || outcome === "failed") && diagnostics.blockers.length === 0;
     const cause = blockedBy ? `${blockedBy} failed` : refused ? "the run was refused" : "the run was stopped";
     const now = left?.length ?? resources;
     return {
-      ...{ id, name, stack, outcome, reason: unfinished ? cause : planned.reason, stage },
-      ...{ start: tried[0]?.start, end: tried.at(-1)?.end },
+      id,
+      name,
+      stack,
+      outcome,
+      reason: unfinished ? cause : planned.reason,
+      stage,
+      start: tried[0]?.start,
+      end: tried.at(-1)?.end,
       counts: { before: resources, deleted: Math.max(resources - forgotten - now, 0), forgotten, left: now },
       left: outcome === "failed" && intent === "destroy" ? (left ?? []).slice(0, MOST_LEFT) : [],
-      ...{ evidence, backups, removed: removed ?? false, ...remarks },
+      verified,
+      changes: changes ?? planned.changes,
+      evidence,
+      backups,
+      removed: removed ?? false,
+      ...diagnostics,
     };
   });
 
   const unfinished = steps.some(({ status }) => status !== "done");
   const stopped = stop && (unfinished || steps.length === 0) ? [stop] : [];
-  const remarks = mergeFindings([plan, ...(ledgers.get(undefined)?.findings ?? []), { blockers: stopped }]);
-  let result: Result = resultOf(allBlockers({ ...remarks, components }), !refused);
+  const diagnostics = mergeFindings([plan, ...(progress.get(undefined)?.findings ?? []), { blockers: stopped }]);
+  let result: Result = resultOf(allBlockers({ ...diagnostics, components }), !refused);
   if (result === "succeeded" && !dryRun) {
     if (unfinished) result = "failed";
     else if (components.some(hasUnacceptedLeak)) result = "leaked";
@@ -161,7 +181,7 @@ export function buildReport(plan: Plan, proceedings: RunProgress): Report {
 
   const { operation, environment, backend } = plan;
   const head = { version: 1, operation, environment, backend, dryRun, result, exitCode: EXIT_CODES[result] } as const;
-  return { ...head, start, end, ...remarks, components, steps };
+  return { ...head, start, end, ...diagnostics, components, steps };
 }
 
 /** The leak from an interrupted create is listed, but `--force pending` has accepted it. */

@@ -38,10 +38,13 @@ export interface InspectedStack {
   readonly unreadable: boolean;
 }
 
-export const isLive = (member: InspectedStack): boolean => member.unreadable || !isEmpty(member.state);
+export const isLive = (stack: InspectedStack): boolean => stack.unreadable || !isEmpty(stack.state);
 
-export const endpointsOf = (member: InspectedStack): Endpoint[] =>
-  member.facts.flatMap(({ facts }) => facts.uses ?? []);
+export const endpointsOf = (stack: InspectedStack): Endpoint[] => stack.facts.flatMap(({ facts }) => facts.uses ?? []);
 
-export const servedBy = (member: InspectedStack): { url: string; ends: boolean }[] =>
-  member.facts.flatMap(({ facts }) => facts.serves ?? []);
+export const servedBy = (stack: InspectedStack): { url: string; ends: boolean }[] =>
+  stack.facts.flatMap(({ facts }) => facts.serves ?? []);
+
+/** The clusters and services that don't answer. A cloud's own API has no host, so its entries are never forgotten. */
+export const deadEndpointsOf = (stack: InspectedStack): Endpoint[] =>
+  endpointsOf(stack).filter(({ status, kind }) => status === "dead" && kind !== "cloud");

@@ -18,15 +18,28 @@ export interface RevealOptions {
   readonly decrypt?: (ciphertext: string) => string;
 }
 
-/** Parses a state into plain values. */
-export function parseRevealed(text: string, how: RevealOptions, inSecret = false): unknown {
-  return JSON.parse(text, (_, value: unknown) => {
-    if (inSecret && typeof value === "string") how.conceal(value);
-    const secret = value as Record<string, string | undefined> | null;
-    if (secret?.[SIGNATURE_KEY] !== SECRET_SIGNATURE) return value;
-    const json = secret.plaintext ?? how.decrypt?.(secret.ciphertext ?? "");
-    return json === undefined ? value : parseRevealed(json, how, true);
-  });
+const SENSITIVE_KEY = /pass|secret|token|key|credential/i;
+
+/**
+ * Parses a state into plain values. Some secrets are whole objects that mostly repeat what the state has in the clear,
+ * such as a Helm release's copy of its inputs. A field of such an object isn't concealed where the state shows the same
+ * key and value in the clear, unless the key suggests a secret.
+ */
+export function parseRevealed(text: string, { conceal, decrypt }: RevealOptions): unknown {
+  const inTheClear = new Set<string>();
+  const secretFields: [string, string][] = [];
+  const parse = (json: string, isSecret: boolean): unknown =>
+    JSON.parse(json, (key, value: unknown) => {
+      if (typeof value === "string" && isSecret) secretFields.push([key, value]);
+      else if (typeof value === "string" && !SENSITIVE_KEY.test(key)) inTheClear.add(`${key}=${value}`);
+      const secret = value as Record<string, string | undefined> | null;
+      if (secret?.[SIGNATURE_KEY] !== SECRET_SIGNATURE) return value;
+      const inner = secret.plaintext ?? decrypt?.(secret.ciphertext ?? "");
+      return inner === undefined ? value : parse(inner, true);
+    });
+  const state = parse(text, false);
+  for (const [key, value] of secretFields) if (!inTheClear.has(`${key}=${value}`)) conceal(value);
+  return state;
 }
 
 /** Takes the password out of any URL in the text. */
@@ -42,6 +55,8 @@ export class Redactor {
     if (secret.length < SHORTEST_SECRET || this.#secrets.has(secret)) return;
     const forms = [secret, JSON.stringify(secret).slice(1, -1), Buffer.from(secret).toString("base64")];
     forms.forEach((form) => this.#secrets.add(form));
+    // Output is redacted line by line, so each line of a secret is a secret too.
+    if (secret.includes("\n")) secret.split("\n").forEach((line) => this.conceal(line.trim()));
     this.#longestFirst = undefined;
   };
 

@@ -32,5 +32,18 @@ export function environmentIn(pattern: string, glob: string, stack: string): str
   return tail.length > 0 ? new RegExp(`^${head}(${source(glob)})${tail.join("\\1")}$`).exec(stack)?.[1] : undefined;
 }
 
+/**
+ * The environments, matching `glob`, that these stacks of one project belong to. Where several patterns fit a stack, the
+ * one that explains most of its name wins: beside `{stack}-eu`, the stack `pr-1-eu` is `pr-1`'s, and no environment itself.
+ */
+export function environmentsOf(stacks: readonly string[], patterns: readonly string[], glob: string): string[] {
+  const shortest = (stack: string): string[] =>
+    patterns
+      .flatMap((pattern) => environmentIn(pattern, glob, stack) ?? [])
+      .sort((a, b) => a.length - b.length)
+      .slice(0, 1);
+  return [...new Set(stacks.flatMap(shortest))];
+}
+
 export const matches = (pattern: string, name: string): boolean =>
   isGlob(pattern) ? picomatch.isMatch(name, pattern, { dot: true }) : pattern === name;

@@ -25,6 +25,9 @@ export interface Resource {
   readonly viewOf?: string;
   readonly resourceHooks?: Readonly<Record<string, readonly string[]>>;
   readonly customTimeouts?: { readonly create?: number; readonly update?: number; readonly delete?: number };
+  /** When Pulumi created it, and when it last changed it, as ISO 8601. */
+  readonly created?: string;
+  readonly modified?: string;
   readonly inputs?: Properties;
   readonly outputs?: Properties;
 }
@@ -38,27 +41,33 @@ export interface State {
 
 const PROVIDER_PREFIX = "pulumi:providers:";
 
-export const isProvider = (resource: Resource): boolean => resource.type.startsWith(PROVIDER_PREFIX);
+export const isProvider = (resource: Pick<Resource, "type">): boolean => resource.type.startsWith(PROVIDER_PREFIX);
 
 /** `random` for both `random:index/randomId:RandomId` and `pulumi:providers:random`. */
 export const packageOf = (resource: Resource): string =>
   isProvider(resource) ? resource.type.slice(PROVIDER_PREFIX.length) : (resource.type.split(":")[0] ?? "");
 
-/** Stands for something outside the state: not a component, a provider or a thing that was only read. */
+/** It stands for something outside the state, so it is no component, provider, or resource that was only read. */
 export const isManaged = (resource: Resource): boolean =>
   resource.custom === true && !resource.external && !isProvider(resource);
 
 /** A destroy asks its provider to delete it. */
 export const isDeleted = (resource: Resource): boolean => isManaged(resource) && !resource.retainOnDelete;
 
+/** A destroy drops its entry, and leaves it alive. */
+export const isRetained = (resource: Resource): boolean => isManaged(resource) && resource.retainOnDelete === true;
+
+/** Tells the old and the new entry of a replacement apart, which share a URN. */
+export const identityOf = ({ urn, id }: Resource): string => `${urn}::${id}`;
+
 /** What plans and reports count: all but the root, the providers and what was only read. */
-export const isCounted = (resource: Resource): boolean =>
+export const isCounted = (resource: Pick<Resource, "urn" | "type" | "external">): boolean =>
   resource.type !== "pulumi:pulumi:Stack" && !resource.external && !isProvider(resource);
 
 export const hasDeleteHook = (resource: Resource): boolean =>
   Object.entries(resource.resourceHooks ?? {}).some(([when, hooks]) => /delete/i.test(when) && hooks.length > 0);
 
-/** Dropping its entry would not be the same as destroying it. */
+/** Whether Pulumi has more to do for it than to drop its entry. */
 export const needsPulumi = (resource: Resource): boolean => isManaged(resource) || hasDeleteHook(resource);
 
 /** The URN of the provider resource that manages this one. */
@@ -80,16 +89,18 @@ export const pendingCreates = (state: State | undefined): Resource[] =>
 export const isEmpty = (state: State | undefined): boolean =>
   resourcesOf(state).length === 0 && pendingCreates(state).length === 0;
 
-/** URNs that stand for two things each, since a replacement was cut short. Dropping one would drop both. */
+/** URNs that two entries share, because a replacement was cut short. Dropping such a URN would drop both. */
 export function duplicateUrns(resources: readonly Resource[]): Set<string> {
   const old = new Set(resources.filter((resource) => resource.delete).map(({ urn }) => urn));
   return new Set(resources.filter((resource) => !resource.delete && old.has(resource.urn)).map(({ urn }) => urn));
 }
 
+export const isStackReference = ({ type }: Resource): boolean => type === "pulumi:pulumi:StackReference";
+
 /** The stacks that this one reads, named as its program named them, with the outputs that it saw. */
 export function referencesOf(state: State | undefined): { name: string; outputs: Properties }[] {
   return resourcesOf(state)
-    .filter(({ type }) => type === "pulumi:pulumi:StackReference")
+    .filter(isStackReference)
     .map(({ id, inputs, outputs }) => ({
       name: typeof inputs?.name === "string" ? inputs.name : (id ?? ""),
       outputs: (outputs?.outputs ?? {}) as Properties,

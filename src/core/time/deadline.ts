@@ -11,7 +11,7 @@ export interface Deadline {
 export const cancelled = (cause = "it was cancelled"): UnwindError =>
   new UnwindError({ code: "cancelled", object: "the run", cause, next: "Run the command again to go on." });
 
-/** `setting` names what gives more time. */
+/** In `limit`, `of` names what runs out of time, and `setting` the flag or key that allows more. */
 export function deadline(
   parents: readonly (AbortSignal | undefined)[],
   limit?: { readonly of: string; readonly setting: string; readonly total: number | undefined; readonly used?: number },

@@ -7,7 +7,7 @@ export interface WaitOptions {
   readonly signal?: AbortSignal;
   /** Hears what is being waited for, whenever that changes. */
   readonly onWaiting?: (what: string) => void;
-  /** The longest pause between two looks. */
+  /** The longest pause between two checks. */
   readonly maxPause?: number;
 }
 
@@ -17,18 +17,18 @@ export async function pause(milliseconds: number, signal?: AbortSignal): Promise
 }
 
 /**
- * The one way to wait. `look` names what is still awaited, or returns undefined when nothing is.
+ * The one way to wait. `check` names what is still awaited, or returns undefined when nothing is.
  * Resolves to undefined on success, and to the last thing awaited once the time is up.
  */
 export async function waitFor(
-  look: () => Promise<string | undefined>,
+  check: () => Promise<string | undefined>,
   { within, signal, onWaiting, maxPause = 2000 }: WaitOptions,
 ): Promise<string | undefined> {
   const deadline = performance.now() + within;
   let said: string | undefined;
   for (let delay = 50; ; delay = Math.min(delay * 2, maxPause)) {
     signal?.throwIfAborted();
-    const awaited = await look();
+    const awaited = await check();
     const left = deadline - performance.now();
     if (awaited === undefined || left <= 0) return awaited;
     if (awaited !== said) onWaiting?.((said = awaited));

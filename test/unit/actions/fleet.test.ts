@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { sharing } from "../../../src/inspect/fleet-names.js";
+import { sharedStacks } from "../../../src/inspect/fleet-names.js";
 import { patternOf } from "../../../src/core/plan/discovered-components.js";
 import { environmentIn } from "../../../src/core/state/stack-names.js";
 
@@ -19,12 +19,12 @@ describe("a fleet's names", () => {
   it("keep a stack that two environments resolve to", () => {
     const components = { app: { project: "p" }, europe: { project: "p", stack: "{stack}-eu" }, db: { project: "db" } };
     const environments = { "pr-*": { stacks: { db: "reviews" } }, "pr-2": { stacks: { db: "own" } } };
-    const reason = sharing({ components, environments }, ["pr-1", "pr-1-eu", "pr-2"]);
+    const reason = sharedStacks({ components, environments }, ["pr-1", "pr-1-eu", "pr-2"]);
     assert.deepEqual(
       [reason("pr-1", "europe"), reason("pr-1", "app"), reason("pr-1", "db"), reason("pr-2", "db")],
       ["shared with pr-1-eu", undefined, "shared with pr-1-eu", undefined],
     );
-    assert.equal(sharing({ components, environments }, ["pr-1"])("pr-1", "db"), "shared with other environments");
+    assert.equal(sharedStacks({ components, environments }, ["pr-1"])("pr-1", "db"), "shared with other environments");
   });
 });
 

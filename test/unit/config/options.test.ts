@@ -17,6 +17,8 @@ describe("the library's options", () => {
     [{ dryrun: true }, /option dryrun: there is no such option.*Did you mean "dryRun"/],
     [{ previewOnly: true }, /Did you mean "dryRun"/],
     [{ exclude: ["cluster"] }, /Did you mean "except"/],
+    [{ dryRnu: true }, /Did you mean "dryRun"/],
+    [{ excpt: ["cluster"] }, /Did you mean "except"/],
     [{ force: true }, /--force: it must be a list/],
     [{ stageTimeout: 30 }, /--stage-timeout: "30" is no duration.*90s/],
     [{ concurrency: 0 }, /--concurrency.*whole number/],
@@ -40,6 +42,15 @@ describe("the library's options", () => {
   it("finds all absent in a backend folder that doesn't exist, without Pulumi or a question", async () => {
     const report = await destroy({ ...options, confirm: assert.fail });
     assert.deepEqual([report.exitCode, report.components.map(({ outcome }) => outcome)], [0, ["absent"]]);
+  });
+
+  it("warns of an option that it doesn't know, or that has another type, and goes on", async () => {
+    const { exitCode, warnings } = await destroy({ ...options, retrys: 5, remove: "no" });
+    assert.equal(exitCode, 0);
+    assert.match(
+      warnings.join("\n"),
+      /retrys is unknown.*Did you mean "retries"\?\nthe option remove has an unexpected value/,
+    );
   });
 
   it("resolves to a cancelled report when the signal is already aborted", async () => {

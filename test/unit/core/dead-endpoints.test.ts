@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { destroyMessage, Hosting, recordEndedEndpoints } from "../../../src/core/endpoints/hosting.js";
+import { destroyMessage, recordEndedEndpoints } from "../../../src/core/endpoints/ends-record.js";
+import { Hosting } from "../../../src/core/endpoints/hosting.js";
 import { scopeDestroy, decideDeadEndpoints } from "../../../src/core/plan/destroy-scope.js";
 import { member, provider, resource, root } from "../../support/states.js";
 

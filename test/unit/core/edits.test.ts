@@ -7,6 +7,7 @@ import {
   setProviderSettings,
   unprotect,
 } from "../../../src/core/state/edits.js";
+import { describeDrift } from "../../../src/core/state/plan-drift.js";
 import { assertValid, provider, resource, root, SEEDED, states } from "../../support/states.js";
 
 const withSubset = states.chain((state) => fc.tuple(fc.constant(state), fc.subarray(state.resources.slice(1))));
@@ -26,6 +27,21 @@ describe("state edits", () => {
       assert.deepEqual(structuredClone(state), before);
     });
     fc.assert(property, SEEDED);
+  });
+
+  it("a drop hands dependencies on, and is never taken for someone else's change", () => {
+    const a = resource("aws", "a");
+    const b = resource("aws", "b", { dependencies: [a.urn] });
+    const c = resource("aws", "c", { dependencies: [b.urn] });
+    assert.deepEqual(drop([b.urn])({ resources: [provider("aws"), a, b, c] }).resources[2].dependencies, [a.urn]);
+    const property = fc.property(withSubset, ([state, chosen]) => {
+      assert.equal(describeDrift(state, drop(chosen.map(({ urn }) => urn))(state)), undefined);
+    });
+    fc.assert(property, SEEDED);
+    assert.match(
+      describeDrift({ resources: [provider("aws"), a, { ...b, dependencies: [] }] }, { resources: [provider("aws"), a, b] }),
+      /options of Thing b/,
+    );
   });
 
   it("gives an orphan its nearest surviving ancestor, and keeps fields that it doesn't know", () => {
@@ -62,7 +78,7 @@ describe("state edits", () => {
     });
   });
 
-  it("takes a replaced resource for a newcomer", () => {
+  it("takes a replaced resource for an added one", () => {
     const [old, replaced] = [resource("aws", "a"), resource("aws", "a", { id: "another" })];
     assert.deepEqual(addedResources({ resources: [old] }, { resources: [replaced] }), [replaced]);
   });

@@ -20,7 +20,7 @@ function afterPass(resources, targets) {
 }
 
 describe("passes", () => {
-  it("on any state, no pass takes Keycloak together with anything that doesn't stand on it", () => {
+  it("on any state, no pass takes Keycloak together with anything that doesn't depend on it", () => {
     const property = fc.property(states, ({ resources }) => {
       const drafts = new PassPlanner(resources).layOut(prepared(), true);
       let left = resources;
@@ -35,6 +35,42 @@ describe("passes", () => {
       assert.deepEqual(drafts, []);
     });
     fc.assert(property, SEEDED);
+  });
+
+  it("on any state with components, batch by batch, nothing goes before what depends on it", () => {
+    const drawn = fc.array(
+      fc.record({ isComponent: fc.boolean(), parent: fc.nat(), needs: fc.option(fc.nat()), chosen: fc.boolean() }),
+      { maxLength: 14 },
+    );
+    const property = fc.property(drawn, (entries) => {
+      const resources = [root(), provider("x")];
+      entries.forEach(({ isComponent, parent, needs }, index) => {
+        const earlier = (n) => resources[n % resources.length].urn;
+        const options = { parent: earlier(parent), dependencies: needs === null ? [] : [earlier(needs)] };
+        resources.push(
+          resource("x", `r${index}`, { ...options, ...(isComponent && { custom: false, provider: undefined }) }),
+        );
+      });
+      const byUrn = new Map(resources.map((it) => [it.urn, it]));
+      const isBelow = (it, urn) => it.parent !== undefined && (it.parent === urn || isBelow(byUrn.get(it.parent), urn));
+      const waitsFor = (it, other) =>
+        referencesIn(it).includes(other.urn) ||
+        (resources.indexOf(other) < resources.indexOf(it) &&
+          it.dependencies?.some((urn) => !byUrn.get(urn).custom && isBelow(other, urn)));
+
+      const chosen = resources.slice(2).filter((it, index) => entries[index].chosen && it.custom);
+      const [pass] = new PassPlanner(resources).pass(
+        chosen.map(({ urn }) => urn),
+        "",
+      );
+      let left = resources;
+      for (const target of pass?.action.targets ?? []) {
+        left = afterPass(left, [target]);
+        assert.ok(left.every((it) => resources.every((other) => left.includes(other) || !waitsFor(it, other))));
+      }
+      assert.ok(chosen.every((it) => !left.includes(it)));
+    });
+    fc.assert(property, { ...SEEDED, numRuns: 500 });
   });
 
   it("needs one target for 5,000 resources", () => {
@@ -77,7 +113,12 @@ describe("passes", () => {
     };
     assert.deepEqual(
       new PassPlanner(resources).layOut(prepared(steps), true).map(({ title }) => title),
-      ["destroy 1 resource first (kubernetes)", "drain", "empty", "destroy 2 resources first (kubernetes, aws)"],
+      [
+        "destroy 1 kubernetes resource that must be gone before the next step",
+        "drain",
+        "empty",
+        "destroy 2 kubernetes, aws resources before the rest, which may host their API",
+      ],
     );
   });
 

@@ -47,7 +47,7 @@ async function run(
     ],
     deferred: node.deferred,
   }));
-  const tasks = orderSteps({ operation, graph, stages, chains });
+  const tasks = orderSteps({ operation, graph, stages, components: chains });
   const log = [];
   const perform = async (task) => {
     const node = nodes.find(({ id }) => id === task.component);

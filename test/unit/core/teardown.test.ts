@@ -66,12 +66,12 @@ describe("selection", () => {
     ["keep holds what it needs", chain({ mid: { keep: true } }), {}, "aside,top"],
     ["except holds what it needs", chain(), { except: ["mid"] }, "aside,top"],
     ["only the top", chain(), { only: ["top"] }, "top"],
-    ["only refuses beneath a live dependent", chain(), { only: ["mid"] }, "top would be left standing on it"],
+    ["only refuses beneath a live dependent", chain(), { only: ["mid"] }, "top would stay, and depends on it"],
     [
       "…even through an absent one",
       chain({}, { mid: { state: undefined } }),
       { only: ["base"] },
-      "top would be left standing on it",
+      "top would stay, and depends on it",
     ],
     ["with dependents", chain(), { only: ["mid"], withDependents: true }, "mid,top"],
     ["only lifts keep", chain({ top: { keep: true } }), { only: ["top", "mid"] }, "mid,top"],
@@ -79,7 +79,7 @@ describe("selection", () => {
       "with dependents doesn't lift keep",
       chain({ top: { keep: true } }),
       { only: ["base"], withDependents: true },
-      "mid, top would be left standing on it",
+      "mid, top would stay, and depend on it",
     ],
   ];
   for (const [title, members, selection, expected] of rows)

@@ -48,6 +48,17 @@ describe("secrets", () => {
       "visible-value [secret] [secret] [secret] postgres://me:[secret]@db/x",
     );
   });
+
+  it("are blanked line by line, but a copy of what the state has in the clear is no secret, unless its key says so", () => {
+    const redactor = new Redactor();
+    const inputs = { name: "alerting", values: { adminPassword: "unmarked-value" } };
+    parseRevealed(
+      JSON.stringify({ inputs, copy: asSecret(inputs), key: asSecret("first-line\r\n  second-line\n") }),
+      redactor,
+    );
+    const lines = ["alerting-rules", "unmarked-value", "first-line", "> second-line"];
+    assert.deepEqual(lines.map(redactor.redact), ["alerting-rules", "[secret]", "[secret]", "> [secret]"]);
+  });
 });
 
 describe("a wait", () => {

@@ -22,8 +22,8 @@ function planOf(hook) {
     member("dns", { state: undefined }),
   ];
   const scope = scopeDestroy(members, {});
-  const chains = members.slice(0, 2).map((member) => destroySteps({ stack: member, prepared: [], decisions: [] }));
-  const tasks = orderSteps({ ...scope, operation: "destroy", chains });
+  const components = members.slice(0, 2).map((member) => destroySteps({ stack: member, providers: [], decisions: [] }));
+  const tasks = orderSteps({ ...scope, operation: "destroy", components });
   return composePlan({
     ...scope,
     operation: "destroy",

@@ -11,7 +11,7 @@ describe("retries", () => {
       throw parseFailure("stack", text);
     };
     const how = { retries: 2, backoff: 1, signal: new AbortController().signal, onWaiting() {} };
-    await assert.rejects(withRetries(attempt, { ...how, advanced: async () => made <= moves }));
+    await assert.rejects(withRetries(attempt, { ...how, madeProgress: async () => made <= moves }));
     return made;
   }
 
