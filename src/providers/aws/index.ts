@@ -31,4 +31,5 @@ export const provider: Provider = {
 
   findHost,
   selectRelated,
+  sweepsVolume: (id) => id.startsWith("vol-"),
 };
