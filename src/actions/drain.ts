@@ -86,12 +86,14 @@ export async function drain(options: DrainOptions): Promise<DrainReport> {
   let outcome: DrainReport["namespaces"][number]["outcome"] = "blocked";
   let present: readonly KubeObject[] | undefined;
   const planOf = (): DrainPlan => ({
-    ...{ server: access.cluster.server, context: access.context, steps },
+    server: access.cluster.server,
+    context: access.context,
+    steps,
     ...mergeFindings(findings, context.forced),
   });
 
   let used = 0;
-  /** The time between two calls, which a person takes to answer, doesn't count. */
+  /** Counts the work against `--timeout`. The time that a person takes to confirm falls between two calls. */
   async function timed<T>(work: (client: Client) => Promise<T>): Promise<T> {
     const clock = deadline([options.signal], { of: "the drain", setting: "--timeout", total: timeout, used });
     const began = performance.now();
@@ -103,7 +105,7 @@ export async function drain(options: DrainOptions): Promise<DrainReport> {
 
   try {
     const cluster = await timed(connect);
-    const found = await timed((client) => look({ ...cluster, client }, names, context));
+    const found = await timed((client) => planDrain({ ...cluster, client }, names, context));
     ({ present, steps } = found);
     if (planOf().blockers.length === 0) outcome = "planned";
     if (outcome === "planned" && !options.dryRun && found.present.length > 0) {
@@ -130,8 +132,17 @@ export async function drain(options: DrainOptions): Promise<DrainReport> {
   const namespaces = names.map((name) => {
     return { name, outcome: present?.every((it) => it.name !== name) ? ("absent" as const) : outcome };
   });
-  const head = { version: 1, operation: "drain", dryRun, result, exitCode: EXIT_CODES[result] } as const;
-  return { ...head, start, end: new Date().toISOString(), namespaces, ...plan };
+  return {
+    version: 1,
+    operation: "drain",
+    dryRun,
+    result,
+    exitCode: EXIT_CODES[result],
+    start,
+    end: new Date().toISOString(),
+    namespaces,
+    ...plan,
+  };
 }
 
 function checkOptions({ namespaces, force = [] }: DrainOptions): string[] {
@@ -143,7 +154,7 @@ function checkOptions({ namespaces, force = [] }: DrainOptions): string[] {
     if (!NAMESPACE_NAME.test(name)) {
       throw usageError(
         "namespace",
-        `"${name.slice(0, 80)}" is no namespace's name`,
+        `"${name.slice(0, 80)}" is not a valid namespace name`,
         "Use lower case, digits and dashes.",
       );
     }
@@ -153,7 +164,7 @@ function checkOptions({ namespaces, force = [] }: DrainOptions): string[] {
   }
   const unknown = force.find((word) => !FORCE.includes(word));
   if (unknown !== undefined)
-    throw usageError("force", `"${unknown}" is no force word of a drain`, suggest(unknown, FORCE));
+    throw usageError("force", `"${unknown}" is not a force word that a drain takes`, suggest(unknown, FORCE));
   return names;
 }
 
@@ -161,7 +172,7 @@ const scopeOf = (namespaces: readonly KubeObject[]): { namespaces: Set<string> }
   namespaces: new Set(namespaces.map(({ name }) => name)),
 });
 
-async function look(
+async function planDrain(
   cluster: Cluster,
   names: readonly string[],
   context: DrainContext,

@@ -3,7 +3,7 @@ import type { CodeCatalogue } from "../core/errors.js";
 export const codes: CodeCatalogue = {
   "kubeconfig-unusable": {
     means: "The kubeconfig is missing, is not valid YAML, or lacks the context or cluster that was asked for.",
-    remedy: "Mend it, or name another with `KUBECONFIG` or `--kubeconfig`.",
+    remedy: "Fix it, or name another with `KUBECONFIG` or `--kubeconfig`.",
   },
   "kubernetes-unreachable": {
     means: "`unwind drain` got no answer from the API server.",
@@ -31,11 +31,11 @@ export const codes: CodeCatalogue = {
   },
   "kubernetes-list-failed": {
     means: "A kind in scope can't be listed, often for a dead conversion webhook, so nothing shows that it is empty.",
-    remedy: "Mend the webhook or API server that the message names.",
+    remedy: "Fix the webhook or API server that the message names.",
   },
   "kubernetes-api-unavailable": {
     means: "An APIService outside the scope doesn't answer. Until it does, Kubernetes finishes deleting no namespace.",
-    remedy: "Mend the Service behind it, or delete the APIService if what it served is gone.",
+    remedy: "Fix the Service behind it, or delete the APIService if what it served is gone.",
   },
   "kubernetes-data": {
     means:

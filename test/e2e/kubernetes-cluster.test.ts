@@ -1,7 +1,11 @@
 // Which cluster a stack is in, and the drain of a whole cluster: both need one that no other test uses.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { pipeline } from "node:stream";
 import * as k8s from "@pulumi/kubernetes";
 import * as random from "@pulumi/random";
+import { parse } from "yaml";
 import * as k from "../support/kube.js";
 import { chartOf, clusterOwner, declarer } from "../support/kube-stacks.js";
 import { finalizing, provisioning, recreating, stopOperators } from "../support/operators.js";
@@ -24,7 +28,7 @@ describe("a cluster of its own", () => {
     await removeWorlds();
   });
 
-  it("E4: through the default provider, a switched context changes nothing in the second cluster", async () => {
+  it("through the default provider, a switched context changes nothing in the second cluster", async () => {
     const world = await createWorld();
     const second = k.kubeApi(world.servers.kube);
     const settings = k.configMap("default", unique("settings"));
@@ -43,7 +47,56 @@ describe("a cluster of its own", () => {
     assert.equal((await world.state("apps")).length, 3);
   });
 
-  it("E3: a revoked token is rejected, not unreachable, and fresh credentials need no up", async () => {
+  it("judges two providers with one address each through its own connection", async () => {
+    const world = await createWorld();
+    const [shared, sharedApi] = [world.servers.kube, k.kubeApi(world.servers.kube)];
+    // Routes by the TLS server name, which the client's first packet holds in the clear.
+    const sockets = [];
+    const gateway = createServer((socket) => {
+      sockets.push(socket.on("error", () => {}));
+      socket.once("data", (hello) => {
+        const upstream = connect(new URL((hello.includes("localhost") ? cluster : shared).server).port, "127.0.0.1");
+        upstream.write(hello);
+        pipeline(socket, upstream, socket, () => {});
+      });
+    }).unref();
+    await once(gateway.listen(0, "127.0.0.1"), "listening");
+    const server = `https://127.0.0.1:${gateway.address().port}`;
+    function through({ kubeconfig }, settings) {
+      const config = parse(kubeconfig);
+      Object.assign(config.clusters[0].cluster, { server }, settings);
+      return JSON.stringify(config);
+    }
+
+    const name = unique("twin");
+    const space = k.namespace(name);
+    const bystander = k.service("default", name, "LoadBalancer");
+    await world.up("apps", async () => {
+      const one = declarer({ kubeconfig: through(shared) }, "one");
+      const two = declarer({ kubeconfig: through(cluster, { "tls-server-name": "localhost" }) }, "two");
+      new k8s.core.v1.Namespace("one", space, { provider: one.provider });
+      two(k.configMap(name, "settings"), { dependsOn: two(space) });
+      return { owns: server };
+    });
+    await api.create(bystander);
+    await world.configure({ components: { apps: {} } });
+
+    // The state says that the cluster at this address goes, but not which of the two that is.
+    const plan = await world.destroy({ providers: [clusterOwner], dryRun: true });
+    assert.ok(!plan.steps.some(({ title }) => /whole cluster/.test(title)));
+    assert.match(componentOf(plan, "apps").notChecked.join(), /several clusters answer at that address/);
+
+    const report = await world.destroy();
+    gateway.close();
+    sockets.forEach((socket) => socket.destroy());
+    assert.deepEqual([report.result, blockers(report)], ["succeeded", []]);
+    assert.deepEqual([await api.exists(space), await sharedApi.exists(space)], [false, false]);
+    assert.deepEqual(componentOf(report, "apps").verified, { gone: 3, retained: 0, unchecked: 0 });
+    assert.ok(await api.intact(bystander));
+    await api.remove(bystander);
+  });
+
+  it("a revoked token is rejected, not unreachable, and fresh credentials need no up", async () => {
     const world = await createWorld();
     const token = await api.tokenWith("deployer", [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }]);
     const settings = k.configMap("default", "revoked");
@@ -76,7 +129,7 @@ describe("a cluster of its own", () => {
     for (const secret of [token, cluster.token]) assert.ok(!(stdout + stderr).includes(secret));
   });
 
-  it("K3, K4: gets past dead registrations, and explains a stall that begins with the namespace's deletion", async () => {
+  it("gets past dead registrations, and explains a stall that begins with the namespace's deletion", async () => {
     const world = await createWorld();
     await world.up("apps", async () => {
       const declare = declarer({ kubeconfig: cluster.kubeconfig });
@@ -125,10 +178,11 @@ describe("a cluster of its own", () => {
     const seen = {};
     let world, relayed, untouched, report, released, disks, terminated, retained;
 
-    /** Plays a service that is configured through its balancer, as Keycloak is: a provider of a lower pass. */
+    /** Plays a service that is configured through its load balancer, as Keycloak is: a provider of an earlier phase. */
     const service = {
+      apiVersion: 2,
       name: "random",
-      pass: 10,
+      phase: "services",
       inspect: async () => ({
         uses: [{ url: "https://login.invalid", kind: "service", status: "alive", providers: [] }],
       }),
@@ -138,7 +192,7 @@ describe("a cluster of its own", () => {
             kind: "wait",
             title: "look",
             run: async () =>
-              void (seen.inLowerPass = await Promise.all([login, k.claim("identity", "users")].map(api.intact))),
+              void (seen.inEarlierPhase = await Promise.all([login, k.claim("identity", "users")].map(api.intact))),
           },
         ],
       }),
@@ -188,7 +242,7 @@ describe("a cluster of its own", () => {
       report = await world.destroy({ providers: [clusterOwner, service], resourceTimeout: "60s", onEvent });
     });
 
-    it("K12: where the host only relays a kubeconfig, a warning, and no drain beyond the stacks' own", () => {
+    it("where the host only relays a kubeconfig, a warning, and no drain beyond the stacks' own", () => {
       assert.match(componentOf(relayed, "apps").warnings.join(), /only relays a kubeconfig/);
       assert.deepEqual(
         relayed.steps.filter(({ title }) => /whole cluster/.test(title)),
@@ -197,7 +251,7 @@ describe("a cluster of its own", () => {
       assert.ok(untouched);
     });
 
-    it("K10: a hand-made balancer goes while its controller lives", async () => {
+    it("a hand-made load balancer goes while its controller lives", async () => {
       assert.deepEqual(
         [outcomes(report), blockers(report)],
         [{ realm: "destroyed", apps: "destroyed", cluster: "destroyed" }, []],
@@ -206,24 +260,24 @@ describe("a cluster of its own", () => {
       assert.equal(await api.exists(controller), false);
     });
 
-    it("K13: a service's balancer and volume outlive every lower pass", () => {
-      assert.deepEqual(seen.inLowerPass, [true, true]);
+    it("a service's load balancer and volume outlive every earlier phase", () => {
+      assert.deepEqual(seen.inEarlierPhase, [true, true]);
     });
 
-    it("takes Delete volumes, each with the stack whose workload mounts it, and reports Retain ones", async () => {
+    it("drains Delete volumes, each with the stack whose workload mounts it, and reports Retain ones", async () => {
       assert.deepEqual(seen.afterApps.toSorted(), ["vol-elsewhere-db", "vol-identity-users"]);
       assert.equal(disks.at(-1), "vol-kube-system-metrics");
       assert.ok((await api.intact(retained.claim)) && (await api.intact(retained.disk)));
       assert.match(componentOf(report, "apps").retained[0].object, /vol-elsewhere-archive/);
     });
 
-    it("K7: a budget that allows no eviction stalls neither workloads nor nodes, which go last", async () => {
+    it("a budget that allows no eviction stalls neither workloads nor nodes, which go last", async () => {
       assert.equal(await api.exists(k.deployment("elsewhere", "db")), false);
       assert.deepEqual([terminated, seen.atNodes], [["general-1"], [false, 3]]);
       assert.equal(await api.exists(pool), false);
     });
 
-    it("K11: an object that stands for a database stays, and is named as a leak", async () => {
+    it("an object that stands for a database stays, and is named as a leak", async () => {
       assert.ok(await api.intact(database));
       assert.deepEqual(
         [report.result, componentOf(report, "apps").leaks[0].object],
@@ -231,7 +285,7 @@ describe("a cluster of its own", () => {
       );
     });
 
-    it("K8, K11: is drained from a stack that holds nothing but a kubeconfig, which fails on what keeps coming back", async () => {
+    it("is drained from a stack that holds nothing but a kubeconfig, which fails on what keeps coming back", async () => {
       await world.up("cluster", async () => ({ owns: cluster.server, kubeconfig: cluster.kubeconfig }));
       await recreating(api, "elsewhere");
       const report = await world.destroy({ providers: [clusterOwner], force: ["data"] });
@@ -253,7 +307,7 @@ describe("a cluster of its own", () => {
       await cluster.stop();
     });
 
-    it("E2: is refused, whatever deleteUnreachable says", async () => {
+    it("is refused, whatever deleteUnreachable says", async () => {
       await world.configure({ components: { cluster: {}, apps: {} } });
       const report = await world.destroy({ providers: [clusterOwner] });
       assert.deepEqual(
@@ -264,7 +318,7 @@ describe("a cluster of its own", () => {
       assert.equal((await world.state("apps")).length, 3);
     });
 
-    it("E9: is refused when the cluster's stack is missing from the backend, and nothing is forgotten", async () => {
+    it("is refused when the cluster's stack is missing from the backend, and nothing is forgotten", async () => {
       await world.configure({ components: { cluster: { project: "elsewhere" }, apps: { hostedBy: "cluster" } } });
       const report = await world.destroy({ providers: [clusterOwner] });
       assert.deepEqual([codes(report), outcomes(report)], [["host-unproven"], { apps: "blocked", cluster: "absent" }]);

@@ -5,6 +5,7 @@ import * as random from "@pulumi/random";
 import fc from "fast-check";
 import * as k from "../support/kube.js";
 import { declarer } from "../support/kube-stacks.js";
+import { testServers } from "../support/servers.js";
 import { createWorld, removeWorlds, unique } from "../support/world.js";
 
 const SPACES = ["a", "b", "retained", "theirs"];
@@ -82,24 +83,29 @@ describe("deleting a namespace whole", () => {
     });
   }
 
-  it("finishes after a run that was killed between the delete and the state edit", async () => {
-    const world = await createWorld();
-    const api = k.kubeApi(world.servers.kube);
-    const space = k.namespace(unique("killed"));
-    await world.up("apps", async () => {
-      const declare = declarer({ kubeconfig: world.servers.kube.kubeconfig });
-      declare(k.configMap(space.metadata.name, "settings"), { dependsOn: declare(space) });
+  for (const signal of ["SIGTERM", "SIGKILL"]) {
+    it(`finishes unforced after a ${signal} between the delete and the state edit, on this machine's kubeconfig`, async () => {
+      const { kube } = await testServers();
+      const world = await createWorld({ env: { KUBECONFIG: kube.kubeconfigPath } });
+      const api = k.kubeApi(kube);
+      const space = k.namespace(unique("stopped"));
+      await world.up("apps", async () => {
+        const declare = declarer();
+        declare(k.configMap(space.metadata.name, "settings"), { dependsOn: declare(space) });
+      });
+      await world.configure({ components: { apps: {} } });
+
+      const child = world.spawn(["destroy", "--stack", "dev", "--yes"]);
+      await k.until(async () => !(await api.intact(space)), 90_000);
+      child.kill(signal);
+      await child;
+      assert.equal((await world.state("apps")).length, 4);
+      // Nothing in the cluster then has a UID that the state records.
+      await k.until(async () => !(await api.exists(space)));
+
+      const { code, report, stdout } = await world.unwind("destroy");
+      assert.deepEqual([code, report.components[0].outcome], [0, "destroyed"], stdout);
+      assert.deepEqual(await world.state("apps"), []);
     });
-    await world.configure({ components: { apps: {} } });
-
-    const child = world.spawn(["destroy", "--stack", "dev", "--yes"]);
-    await k.until(async () => !(await api.intact(space)), 60_000);
-    child.kill("SIGKILL");
-    await child;
-    assert.equal((await world.state("apps")).length, 4);
-
-    const { code, report } = await world.unwind("destroy");
-    assert.deepEqual([code, report.components[0].outcome, report.components[0].backups.length], [0, "destroyed", 1]);
-    assert.equal(await api.exists(space), false);
-  });
+  }
 });

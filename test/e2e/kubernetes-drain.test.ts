@@ -100,7 +100,7 @@ describe("drain", function () {
     it("lists in a dry run what it would do, and does none of it", () => {
       assert.deepEqual(preview.blockers, []);
       said(preview.steps, /^suspend Application gitops\/shop/);
-      said(preview.steps, /^delete custom resources and balancers: Service synced\/web/);
+      said(preview.steps, /^delete custom resources and load balancers: Service synced\/web/);
       said(preview.steps, /^remove APIService v1.metrics.example.com/);
       assert.ok(untouched);
     });
@@ -111,7 +111,7 @@ describe("drain", function () {
       for (const name of names) assert.equal(await api.exists(k.namespace(name)), false, name);
     });
 
-    it("K3: removes an APIService whose Service was in the namespace", async () => {
+    it("removes an APIService whose Service was in the namespace", async () => {
       assert.equal(await api.exists(metrics), false);
       said(report.notes, /Removed APIService v1.metrics.example.com, which calls Service aggregated\/api/);
     });
@@ -120,7 +120,7 @@ describe("drain", function () {
       assert.deepEqual((await api.get(converted)).spec.conversion, { strategy: "None" });
     });
 
-    it("K8: suspends what feeds the namespace, and what would resume that, but nothing else", async () => {
+    it("suspends what syncs into the namespace, and what would resume that, but nothing else", async () => {
       const automated = async (it) => (await api.get(it)).spec.syncPolicy.automated !== undefined;
       assert.deepEqual(await Promise.all([shop, root, remote, unrelated].map(automated)), [false, false, true, true]);
       assert.equal((await api.get(flux)).spec.suspend, true);
@@ -129,12 +129,12 @@ describe("drain", function () {
       assert.deepEqual(report.warnings, []);
     });
 
-    it("takes an object by its owner, while the operator lives", () => {
+    it("deletes an object by way of its owner, while the operator runs", () => {
       assert.deepEqual(cleaned, ["child"]);
       said(report.notes, /Drained Widget operated\/parent/);
     });
 
-    it("sees a Delete volume gone after its workload and claim, and reports a Retain one", async () => {
+    it("waits for a Delete volume after its workload and claim, and reports a Retain one", async () => {
       assert.deepEqual(disks, ["vol-stored-db"]);
       assert.ok(
         report.notes.indexOf("Drained Deployment stored/db") < report.notes.findIndex((it) => /Claim/.test(it)),
@@ -174,7 +174,7 @@ describe("drain", function () {
       assert.equal((await api.get(hooks)).webhooks.length, 2);
     });
 
-    it("K4: removes the dead webhook alone, then names the object, its finalizer and the conditions", async () => {
+    it("removes the dead webhook alone, then names the object, its finalizer and the conditions", async () => {
       const waits = [];
       const report = await run(["stuck"], { resourceTimeout: "3s", onEvent: ({ message }) => waits.push(message) });
       assert.deepEqual(
@@ -199,7 +199,7 @@ describe("drain", function () {
       assert.match(report.blockers[0].cause, /waiting for ConfigMap stuck\/settings/);
     });
 
-    it("K4: strips the finalizer with --force finalizers, and says so", async () => {
+    it("removes the finalizer with --force finalizers, and says so", async () => {
       const { exitCode, stdout } = await command("--yes", "--json", "--force", "finalizers", "--finalizer-grace", "1s");
       assert.equal(exitCode, 0, stdout);
       assert.deepEqual(JSON.parse(stdout).forced, [
@@ -221,7 +221,7 @@ describe("drain", function () {
     await k.until(async () => (await run(["waiting"], { dryRun: true })).blockers.length === 0);
   });
 
-  describe("that needs force, meets a rival, or lacks rights", () => {
+  describe("that needs force, meets a client that re-creates objects, or lacks rights", () => {
     const database = k.object("rds.services.k8s.aws/v1", "DBInstance", "data", "orders");
     let refused, intact, forced, limited;
 
@@ -240,7 +240,7 @@ describe("drain", function () {
       ]);
     });
 
-    it("K11: deletes an object that stands for a database only with --force data", async () => {
+    it("deletes an object that stands for a database only with --force data", async () => {
       assert.deepEqual(
         [refused.result, refused.blockers[0].object, intact],
         ["refused", "DBInstance data/orders", true],
@@ -249,7 +249,7 @@ describe("drain", function () {
       assert.equal(await api.exists(database), false);
     });
 
-    it("K8: reports the same name with a new UID as re-creation, which the namespace's deletion ends", async () => {
+    it("reports the same name with a new UID as re-creation, which the namespace's deletion ends", async () => {
       said(forced.warnings, /Service rival\/(ping|pong) was re-created .*same name, new UID/);
       assert.equal(await api.exists(k.namespace("rival")), false);
     });

@@ -27,7 +27,7 @@ describe("a stack in a cluster that stays", () => {
 
   describe("with an operator, a Helm release and things that it doesn't own", () => {
     const [home, shop, kept, read, patched] = ["home", "shop", "kept", "read", "patched"].map(unique);
-    const group = `${unique("k1")}.example.com`;
+    const group = `${unique("widgets")}.example.com`;
     const widget = (space, name) => k.held(k.object(`${group}/v1`, "Widget", space, name), `${group}/cleanup`);
     const operator = k.deployment(home, "operator");
     const bystanders = [kept, read, patched].map((space) => k.held(k.configMap(space, "theirs"), "example.com/never"));
@@ -88,7 +88,7 @@ describe("a stack in a cluster that stays", () => {
       await api.remove(k.volume(shop));
     });
 
-    it("K5: refuses to take someone else's instance with its CRD, and --force foreign accepts", async () => {
+    it("refuses to delete someone else's instance with its CRD, and --force foreign accepts", async () => {
       assert.equal(refused.result, "refused");
       assert.match(
         blockerOf(refused, "kubernetes-foreign-instances").cause,
@@ -99,36 +99,36 @@ describe("a stack in a cluster that stays", () => {
       assert.deepEqual(await world.state("apps"), []);
     });
 
-    it("K1: the operator cleans up every resource before it goes, the stack's own in their order", async () => {
+    it("the operator cleans up every resource before it goes, the stack's own in their order", async () => {
       assert.deepEqual(cleaned.toSorted(), ["base", "by-hand", "foreign", "leaf"]);
       assert.equal(cleaned.at(-1), "base");
       for (const gone of [k.namespace(home), k.namespace(shop), k.crd(group, "Widget")])
         assert.ok(!(await api.exists(gone)));
     });
 
-    it("K14: a pre-delete hook finds its claim, and another provider's resources go before their Service", () => {
+    it("a pre-delete hook finds its claim, and another provider's resources go before their Service", () => {
       assert.equal(claimAtHook, true);
       const titles = report.steps.map(({ title }) => title);
-      const first = titles.findIndex((title) => /^destroy .* first \((?=.*random)(?=.*kubernetes)/.test(title));
+      const destroying = titles.findIndex((title) => /^destroy (?=.*random)(?=.*kubernetes)/.test(title));
       const draining = report.steps.findIndex(({ details }) =>
         details?.some((it) => it.includes(`Service ${shop}/db`)),
       );
-      assert.ok(first > 0 && first < draining, titles.join("\n"));
+      assert.ok(destroying > 0 && destroying < draining, titles.join("\n"));
       const drained = componentOf(report, "apps").notes.filter((it) => it.startsWith("Drained"));
       assert.equal(drained.at(-1), `Drained Service ${shop}/db`);
     });
 
-    it("K9: leaves alone a namespace that is retained, only read, only patched or rendered to files", async () => {
+    it("leaves alone a namespace that is retained, only read, only patched or rendered to files", async () => {
       for (const it of [...bystanders, ...[kept, read, patched].map(k.namespace)]) assert.ok(await api.intact(it));
       assert.equal(await api.exists(k.configMap(kept, "ours")), false);
       assert.equal((await api.get(k.namespace(patched))).metadata.labels.a, undefined);
     });
 
-    it("says why a namespace goes the plain way, and that a retained object dies with it", () => {
-      const { notes, warnings, retained } = componentOf(report, "apps");
-      assert.ok(notes.some((it) => it.startsWith(`Namespace ${shop} goes the plain way`)));
-      assert.ok(notes.some((it) => it.startsWith(`Namespace ${home} goes the plain way`) && /finalizer/.test(it)));
-      assert.match(warnings.join(), /precious is retainOnDelete, but dies with/);
+    it("says why Pulumi empties a namespace, and that a retained object is lost with it", () => {
+      const { notes, lost, retained } = componentOf(report, "apps");
+      assert.ok(notes.some((it) => it.startsWith(`Namespace ${shop} is emptied by Pulumi`)));
+      assert.ok(notes.some((it) => it.startsWith(`Namespace ${home} is emptied by Pulumi`) && /finalizer/.test(it)));
+      assert.match(lost.map(({ object }) => object).join(), /precious/);
       assert.deepEqual(
         retained.map(({ object }) => object),
         [`Namespace ${kept} (${kept})`, `PersistentVolume ${shop} (vol-${shop})`],
@@ -172,14 +172,14 @@ describe("a stack in a cluster that stays", () => {
       let report;
       before(async () => ({ report } = await world.unwind("destroy", "--force", "finalizers")));
 
-      it("K15: a namesake of its namespace, with both UIDs", async () => {
+      it("a namespace that was re-created under its name, with both UIDs", async () => {
         const { object, cause, force } = blockerOf(report, "kubernetes-namesake");
         assert.deepEqual([object, force], [`Namespace ${again}`, undefined]);
         for (const uid of uids) assert.ok(cause.includes(uid));
         assert.ok(await api.intact(k.namespace(again)));
       });
 
-      it("K9: objects of a stack that stays", async () => {
+      it("objects of a stack that stays", async () => {
         assert.match(
           blockerOf(report, "kubernetes-namespace-shared").cause,
           new RegExp(`guest/dev .* ConfigMap ${own}/guest`),
@@ -187,7 +187,7 @@ describe("a stack in a cluster that stays", () => {
         assert.ok(await api.intact(stuck));
       });
 
-      it("K6: a stranger's pod that mounts its claim, with that pod's owner", () => {
+      it("someone else's pod that mounts its claim, with that pod's owner", () => {
         assert.match(
           blockerOf(report, "kubernetes-claim-in-use").cause,
           /Pod \S+\/reader-\S+, of Deployment \S+\/reader/,
@@ -195,7 +195,7 @@ describe("a stack in a cluster that stays", () => {
       });
     });
 
-    describe("once those are mended", () => {
+    describe("once those are fixed", () => {
       before(async () => {
         await world.editState("base", (it) => (it.resources = it.resources.filter(({ id }) => id !== again)));
         await api.remove(reader);
@@ -205,7 +205,7 @@ describe("a stack in a cluster that stays", () => {
         await world.configure({ components: { base: {}, guest: {} } });
       });
 
-      it("K2, K9: a stack that goes earlier is no blocker; a finalizer that nothing clears fails by the deadline", async () => {
+      it("a stack that goes earlier is no blocker; a finalizer that nothing clears fails by the deadline", async () => {
         const waits = [];
         const report = await world.destroy({ resourceTimeout: "3s", onEvent: ({ message }) => waits.push(message) });
         assert.deepEqual(outcomes(report), { guest: "destroyed", base: "failed" });
@@ -220,7 +220,7 @@ describe("a stack in a cluster that stays", () => {
         assert.ok((await world.state("base")).every(({ type }) => !type.endsWith(":Release")));
       });
 
-      it("K2, K6: --force finalizers strips that one, but never pvc-protection", async () => {
+      it("--force finalizers removes that one, but never pvc-protection", async () => {
         const report = await world.destroy({ force: ["finalizers"], finalizerGrace: "0s", resourceTimeout: "1s" });
         assert.match(componentOf(report, "base").forced[0].what, /ConfigMap \S+\/stuck by example.com\/never/);
         assert.equal(await api.exists(stuck), false);

@@ -1,4 +1,4 @@
-// What changes between a look and the act that rests on it must be left alone.
+// What changes between a check and the action that relies on it must be left alone.
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -14,7 +14,7 @@ import * as k from "../support/kube.js";
 import { testServers } from "../support/servers.js";
 import { createWorld, removeWorlds, unique } from "../support/world.js";
 
-describe("an object that is replaced by a namesake after it was seen", () => {
+describe("an object that is re-created under its name after it was read", () => {
   it("is neither deleted nor patched in its place", async () => {
     const { kube } = await testServers();
     const [api, name] = [k.kubeApi(kube), unique("namesake")];

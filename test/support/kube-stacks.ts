@@ -32,7 +32,8 @@ const outputsOf = (state) => state.resources?.find(({ type }) => type === "pulum
 
 /** A provider for the library, by which a stack with the output `owns` owns the cluster at that address. */
 export const clusterOwner = {
+  apiVersion: 2,
   name: "owner",
-  sees: (state) => "owns" in outputsOf(state),
+  appliesTo: (state) => "owns" in outputsOf(state),
   inspect: async ({ state }) => ({ serves: [{ url: outputsOf(state).owns, ends: true }] }),
 };

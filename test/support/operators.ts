@@ -55,7 +55,7 @@ export function provisioning(api, { workload } = {}) {
   return deleted;
 }
 
-/** Keeps re-creating two balancers, one before it lets the other go, so that there is always one to be found. */
+/** Keeps re-creating two load balancers, one before it lets the other go, so that there is always one to be found. */
 export async function recreating(api, namespace) {
   const pair = [balancer(namespace, "ping"), balancer(namespace, "pong")];
   await api.create(...pair);

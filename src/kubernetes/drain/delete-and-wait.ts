@@ -1,4 +1,4 @@
-/** Deletes objects and sees them gone: it explains a stall, clears what it may, and fails by its deadline. */
+/** Deletes objects and waits until they are gone. It explains a stall, removes what it may, and fails by its deadline. */
 import { messageOf, UnwindError, type Blocker } from "../../core/errors.js";
 import { truncateList } from "../../core/text.js";
 import { waitFor } from "../../core/time/wait.js";
@@ -8,8 +8,8 @@ import type { Cluster } from "../client/discovery.js";
 import { explainStall } from "./stall-causes.js";
 import { isKind, NAMESPACE } from "../objects/kinds.js";
 import { describe, patch, remove, type KubeObject } from "../objects/objects.js";
-import { clearRegistrations, isDead } from "./registrations.js";
-import { cleanupsOf } from "./waves.js";
+import { removeRegistrations, isDead } from "./registrations.js";
+import { cleanupFinalizersOf } from "./waves.js";
 import { missingRight, type DrainContext, type DrainScope } from "./scope.js";
 
 /** A drain under way. */
@@ -26,17 +26,17 @@ export interface Stall {
 }
 
 interface WaitOptions {
-  /** Milliseconds that it takes anyway, before which nothing is a stall. */
+  /** How many milliseconds the deletion usually takes. Only a longer wait counts as a stall. */
   readonly usual?: number;
   readonly within?: number;
   /** Tries to get things moving; called every few seconds of a stall. */
-  readonly nudge?: (remaining: KubeObject[]) => Promise<void>;
+  readonly unblock?: (remaining: KubeObject[]) => Promise<void>;
   /** Why the server refused the last change to an object, by UID. */
   readonly refusals?: ReadonlyMap<string, string>;
 }
 
-const USUAL = 2000;
-const LOOK_AGAIN = 3000;
+const STALL_AFTER = 2000;
+const DIAGNOSE_EVERY = 3000;
 /** Requests that are started at a time, which bounds memory. */
 const BATCH = 200;
 
@@ -44,53 +44,53 @@ const BATCH = 200;
 export async function awaitGone(
   { cluster, context }: Pick<Drain, "cluster" | "context">,
   objects: readonly KubeObject[],
-  { usual = USUAL, within = context.deleteTimeoutMs, nudge, refusals }: WaitOptions = {},
+  { usual = STALL_AFTER, within = context.deleteTimeoutMs, unblock, refusals }: WaitOptions = {},
 ): Promise<Stall | undefined> {
-  const departures = new DeletionWatcher(cluster.client, objects);
-  let nextLook = performance.now() + usual;
-  let said = truncateList(objects.map(describe));
+  const watcher = new DeletionWatcher(cluster.client, objects);
+  let nextDiagnosis = performance.now() + usual;
+  let status = truncateList(objects.map(describe));
 
-  async function stall(): Promise<Stall | undefined> {
-    const [first, ...others] = departures.remaining.values();
-    if (!first) return undefined;
-    const refusal = refusals?.get(first.uid);
+  async function diagnose(): Promise<Stall | undefined> {
+    const [object, ...others] = watcher.remaining.values();
+    if (!object) return undefined;
+    const refusal = refusals?.get(object.uid);
     const causes = [
-      first.terminating || !refusal ? await explainStall(cluster, first) : undefined,
+      object.terminating || !refusal ? await explainStall(cluster, object) : undefined,
       refusal && `the server refuses: ${refusal}`,
-      departures.trouble && `it can't be watched: ${departures.trouble}`,
+      watcher.lastError && `it can't be watched: ${watcher.lastError}`,
     ];
     const cause = causes.filter(Boolean).join("; ");
-    return departures.remaining.has(first.uid) ? { objects: [first, ...others], cause } : stall();
+    return watcher.remaining.has(object.uid) ? { objects: [object, ...others], cause } : diagnose();
   }
 
-  async function look(): Promise<string | undefined> {
-    if (departures.remaining.size > 0 && performance.now() >= nextLook) {
-      // One that fails is tried again, and the wait has its own deadline.
-      await nudge?.([...departures.remaining.values()]).catch(() => cluster.client.signal.throwIfAborted());
-      const found = await stall();
-      if (found) said = `${subjectOf(found)}: ${found.cause}`;
-      nextLook = performance.now() + LOOK_AGAIN;
+  async function check(): Promise<string | undefined> {
+    if (watcher.remaining.size > 0 && performance.now() >= nextDiagnosis) {
+      // A failed attempt is repeated at the next diagnosis, and the wait has its own deadline.
+      await unblock?.([...watcher.remaining.values()]).catch(() => cluster.client.signal.throwIfAborted());
+      const found = await diagnose();
+      if (found) status = `${describeStall(found)}: ${found.cause}`;
+      nextDiagnosis = performance.now() + DIAGNOSE_EVERY;
     }
-    return departures.remaining.size > 0 ? said : undefined;
+    return watcher.remaining.size > 0 ? status : undefined;
   }
 
   try {
     const onWaiting = (what: string): void => context.waiting(what);
-    await waitFor(look, { within, signal: cluster.client.signal, onWaiting, maxPause: 100 });
-    const last = await stall();
-    if (last) onWaiting(`${subjectOf(last)}: ${last.cause}`);
+    await waitFor(check, { within, signal: cluster.client.signal, onWaiting, maxPause: 100 });
+    const last = await diagnose();
+    if (last) onWaiting(`${describeStall(last)}: ${last.cause}`);
     return last;
   } finally {
-    departures.stop();
+    watcher.stop();
   }
 }
 
-const subjectOf = ({ objects }: Stall): string =>
+const describeStall = ({ objects }: Stall): string =>
   describe(objects[0]) + (objects.length > 1 ? ` (and ${objects.length - 1} more)` : "");
 
 /**
- * Resolves to the objects that we have no right to delete, which are reported and left to whoever comes next.
- * `heldWithin` finds what holds a container, so that force reaches it.
+ * Resolves to the objects that we have no right to delete; those are reported as not checked, and left to the caller.
+ * `heldWithin` finds the objects that hold up a container, so that `--force finalizers` reaches them.
  */
 export async function deleteAndWait(
   drain: Drain,
@@ -120,70 +120,75 @@ export async function deleteAndWait(
     }
   }
 
-  const ask = (targets: readonly KubeObject[]): Promise<void> =>
+  const requestDeletion = (targets: readonly KubeObject[]): Promise<void> =>
     attempt(
       targets.filter(({ terminating }) => !terminating),
       (object) => remove(client, object),
     );
 
-  await ask(objects);
+  await requestDeletion(objects);
   const skipped = [...forbidden];
   const graceEnds = performance.now() + context.finalizerGraceMs;
 
-  async function nudge(remaining: KubeObject[]): Promise<void> {
-    const said = [...new Set(refusals.values())];
-    await clearRegistrations(
+  async function unblock(remaining: KubeObject[]): Promise<void> {
+    const messages = [...new Set(refusals.values())];
+    await removeRegistrations(
       client,
       scope,
       context,
       (it) =>
-        said.some((refusal) => refusal.includes(`failed calling webhook "${it.webhook}"`)) ||
+        messages.some((refusal) => refusal.includes(`failed calling webhook "${it.webhook}"`)) ||
         isDead(client, it, context),
     );
-    await ask(remaining);
+    await requestDeletion(remaining);
     if (!context.forced("finalizers") || performance.now() < graceEnds) return;
     // A delete that was accepted counts, though the watch may not have shown it yet.
     const asked = remaining.map((it) => (refusals.has(it.uid) ? it : { ...it, terminating: true }));
     const held = (await heldWithin?.(remaining)) ?? asked;
     await attempt(
-      held.filter((object) => strippable(scope, object).length > 0),
-      (object) => strip(drain, object),
+      held.filter((object) => removableFinalizers(scope, object).length > 0),
+      (object) => removeFinalizers(drain, object),
     );
   }
 
   const awaited = objects.filter((object) => !forbidden.has(object));
-  const first = context.forced("finalizers") ? Math.min(USUAL, context.finalizerGraceMs) : USUAL;
-  const within = context.deleteTimeoutMs + (context.forced("finalizers") ? context.finalizerGraceMs + LOOK_AGAIN : 0);
-  const stall = await awaitGone(drain, awaited, { usual: usual ?? first, within, nudge, refusals });
-  if (stall) throw new UnwindError(stuck(stall, drain));
+  const stallAfter = context.forced("finalizers") ? Math.min(STALL_AFTER, context.finalizerGraceMs) : STALL_AFTER;
+  const within =
+    context.deleteTimeoutMs + (context.forced("finalizers") ? context.finalizerGraceMs + DIAGNOSE_EVERY : 0);
+  const stall = await awaitGone(drain, awaited, { usual: usual ?? stallAfter, within, unblock, refusals });
+  if (stall) throw new UnwindError(stuckBlocker(stall, drain));
   return skipped;
 }
 
-const strippable = (scope: DrainScope, object: KubeObject): string[] =>
-  object.terminating && !isKind(object.kind, NAMESPACE) ? cleanupsOf(object).filter((it) => !scope.respects?.(it)) : [];
+const removableFinalizers = (scope: DrainScope, object: KubeObject): string[] =>
+  object.terminating && !isKind(object.kind, NAMESPACE)
+    ? cleanupFinalizersOf(object).filter((it) => !scope.respects?.(it))
+    : [];
 
-async function strip({ cluster, scope, context }: Drain, object: KubeObject): Promise<void> {
-  const skipped = strippable(scope, object);
+async function removeFinalizers({ cluster, scope, context }: Drain, object: KubeObject): Promise<void> {
+  const skipped = removableFinalizers(scope, object);
   const path = "/metadata/finalizers";
   const stripped = await patch(cluster.client, object, [
     { op: "test", path, value: object.finalizers },
     { op: "replace", path, value: object.finalizers.filter((finalizer) => !skipped.includes(finalizer)) },
   ]).catch((error: unknown) => {
-    // It has changed since it was seen; the next look tries again.
+    // It has changed since it was seen; the next attempt tries again.
     if (!hasStatus(error, 422)) throw error;
   });
   const what = `skipped the cleanup of ${describe(object)} by ${skipped.join(", ")}`;
   if (stripped) context.report({ forced: [{ word: "finalizers", what }] });
 }
 
-function stuck(stall: Stall, { scope, context }: Drain): Blocker {
-  const helps = stall.objects.some((it) => strippable(scope, it).length > 0 || isKind(it.kind, NAMESPACE));
-  const offer = helps && !context.forced("finalizers");
+function stuckBlocker(stall: Stall, { scope, context }: Drain): Blocker {
+  const forceMayHelp = stall.objects.some(
+    (it) => removableFinalizers(scope, it).length > 0 || isKind(it.kind, NAMESPACE),
+  );
+  const offer = forceMayHelp && !context.forced("finalizers");
   return {
     code: "kubernetes-stuck",
-    object: subjectOf(stall),
+    object: describeStall(stall),
     cause: stall.cause,
-    next: `Mend what holds it and run the command again${offer ? "; --force finalizers skips a controller's cleanup" : ""}.`,
+    next: `Fix what holds it and run the command again${offer ? "; --force finalizers skips a controller's cleanup" : ""}.`,
     ...(offer && { force: "finalizers" }),
   };
 }

@@ -1,19 +1,20 @@
+/** The one place where unwind itself deletes a namespace: for a destroy, for `unwind drain` and for the controller. */
 import { UnwindError } from "../../core/errors.js";
 import { listDrainTargets } from "./targets.js";
 import { describe, type KubeObject } from "../objects/objects.js";
 import { deleteAndWait, type Drain } from "./delete-and-wait.js";
 
 /** The namespace controller waits five seconds before it begins. */
-const USUAL = 8000;
+const STALL_AFTER = 8000;
 
-/** Deletes these very namespaces side by side, and resolves once the server shows them gone. Drain them first. */
+/** Deletes these namespaces by UID, side by side, and resolves once the server shows them gone. Drain them first. */
 export async function deleteNamespaces(drain: Drain, namespaces: readonly KubeObject[]): Promise<void> {
   async function heldWithin(remaining: KubeObject[]): Promise<KubeObject[]> {
     const scope = { namespaces: new Set(remaining.map(({ name }) => name)) };
-    return (await listDrainTargets(drain.cluster, scope, drain.context)).entries.map(({ object }) => object);
+    return (await listDrainTargets(drain.cluster, scope, drain.context)).targets.map(({ object }) => object);
   }
 
-  const usual = namespaces.some(({ terminating }) => terminating) ? undefined : USUAL;
+  const usual = namespaces.some(({ terminating }) => terminating) ? undefined : STALL_AFTER;
   const [forbidden] = await deleteAndWait(drain, namespaces, { usual, heldWithin });
   if (!forbidden) return;
   throw new UnwindError({

@@ -1,16 +1,33 @@
-/** Takes objects by their owners, and notices when they come back. */
+/** Deletes a drain's targets by way of their owners, and notices when something re-creates them. */
 import { UnwindError } from "../../core/errors.js";
 import { groupBy } from "../../core/collections/groups.js";
 import { truncateList } from "../../core/text.js";
 import type { DrainTarget } from "./targets.js";
 import { describe, keyOf, type KubeObject } from "../objects/objects.js";
 import { deleteAndWait, type Drain } from "./delete-and-wait.js";
-import { isInstaller, isNeverDrained, nodeRankOf, standsForData } from "./waves.js";
-import { isDeletedWithContainer, isInScope } from "./scope.js";
+import { isInstaller, isNeverDrained, nodeRankOf, isCloudResource } from "./waves.js";
+import { isDeletedWithContainer, isInScope, type DrainContext, type DrainScope } from "./scope.js";
 
 /** How often one name may come back, and how often more may turn up under new names, before the drain gives up. */
-const COMEBACKS = 3;
-const ROUNDS = 20;
+const MAX_RECREATIONS = 3;
+const MAX_ROUNDS = 20;
+
+/** The target's owners, nearest first, up to the first one that the drain may not delete. */
+export function deletableOwners(
+  scope: DrainScope,
+  context: Pick<DrainContext, "forced">,
+  { object, owners }: DrainTarget,
+  isExcluded: (owner: KubeObject) => boolean = () => false,
+): readonly KubeObject[] {
+  const mayDelete = (owner: KubeObject): boolean =>
+    (scope.cluster !== undefined || isInScope(scope, owner)) &&
+    !isExcluded(owner) &&
+    !isNeverDrained(owner.kind) &&
+    (!isInstaller(owner.kind) || isInstaller(object.kind)) &&
+    (!isCloudResource(owner) || context.forced("data") || scope.rankOf?.(owner) !== undefined);
+  const end = owners.findIndex((owner) => !mayDelete(owner));
+  return end < 0 ? owners : owners.slice(0, end);
+}
 
 export class Deleter {
   /** The UIDs that each name has had. */
@@ -22,42 +39,36 @@ export class Deleter {
     private readonly verb = "Drained",
   ) {}
 
-  wants({ object }: DrainTarget): boolean {
+  stillTries({ object }: DrainTarget): boolean {
     return !this.#givenUp.has(keyOf(object));
   }
 
-  /** Takes what was found, and then whatever `findMore` finds, until that is nothing. */
+  /** Deletes what was found, and then whatever `findMore` finds, until that is nothing. */
   async deleteAll(found: readonly DrainTarget[], findMore: () => Promise<DrainTarget[]>): Promise<void> {
     const { scope, context } = this.drain;
     const rankOf = (object: KubeObject): number => nodeRankOf(object.kind) ?? scope.rankOf?.(object) ?? 0;
-    let entries = found;
-    for (let round = 1; entries.length > 0; round++) {
-      const tops = new Map(entries.map((entry) => this.#topOf(entry)).map((top) => [top.uid, top]));
-      const targets = [...tops.values()].filter((top) => this.#isWorthTaking(top, round));
-      if (round > ROUNDS) return;
-      for (const rank of groupBy(targets, (it) => String(rankOf(it))).sort(([a], [b]) => rankOf(a) - rankOf(b))) {
+    let targets = found;
+    for (let round = 1; targets.length > 0; round++) {
+      const byUid = new Map(targets.map((target) => this.#highestOwnerOf(target)).map((it) => [it.uid, it]));
+      const objects = [...byUid.values()].filter((object) => this.#recordAttempt(object, round));
+      if (round > MAX_ROUNDS) return;
+      for (const rank of groupBy(objects, (it) => String(rankOf(it))).sort(([a], [b]) => rankOf(a) - rankOf(b))) {
         for (const forbidden of await deleteAndWait(this.drain, rank)) this.#givenUp.add(keyOf(forbidden));
-        const taken = rank.filter((object) => !this.#givenUp.has(keyOf(object)));
-        if (taken.length > 0) context.report({ notes: [`${this.verb} ${truncateList(taken.map(describe), 5)}`] });
+        const deleted = rank.filter((object) => !this.#givenUp.has(keyOf(object)));
+        if (deleted.length > 0) context.report({ notes: [`${this.verb} ${truncateList(deleted.map(describe), 5)}`] });
       }
-      entries = (await findMore()).filter((entry) => this.wants(entry));
+      targets = (await findMore()).filter((target) => this.stillTries(target));
     }
   }
 
-  /** An owner would make the object again, so the highest one that may be taken goes in its place. */
-  #topOf({ object, owners }: DrainTarget): KubeObject {
+  /** An owner would re-create the object, so the highest owner that may be deleted goes in its place. */
+  #highestOwnerOf(target: DrainTarget): KubeObject {
     const { scope, context } = this.drain;
-    const mayTake = (owner: KubeObject): boolean =>
-      (scope.cluster !== undefined || isInScope(scope, owner)) &&
-      !this.#givenUp.has(keyOf(owner)) &&
-      !isNeverDrained(owner.kind) &&
-      (!isInstaller(owner.kind) || isInstaller(object.kind)) &&
-      (!standsForData(owner) || context.forced("data") || scope.rankOf?.(owner) !== undefined);
-    const firstOutside = owners.findIndex((owner) => !mayTake(owner));
-    return (firstOutside < 0 ? owners.at(-1) : owners[firstOutside - 1]) ?? object;
+    return deletableOwners(scope, context, target, (owner) => this.#givenUp.has(keyOf(owner))).at(-1) ?? target.object;
   }
 
-  #isWorthTaking(object: KubeObject, round: number): boolean {
+  /** False where the object has come back too often, and may be left to its container. Otherwise that throws. */
+  #recordAttempt(object: KubeObject, round: number): boolean {
     const { scope, context } = this.drain;
     const key = keyOf(object);
     const uids = this.#deleted.get(key) ?? new Set();
@@ -66,15 +77,15 @@ export class Deleter {
       context.report({ warnings: [`${describe(object)} was ${how} after its deletion (same name, new UID)`] });
     }
     this.#deleted.set(key, uids.add(object.uid));
-    if (uids.size <= COMEBACKS && round <= ROUNDS) return true;
+    if (uids.size <= MAX_RECREATIONS && round <= MAX_ROUNDS) return true;
     this.#givenUp.add(key);
-    // Nothing can be made in a namespace, or of a CRD, that is being deleted.
+    // Deleting its namespace or CRD ends this: Kubernetes then refuses to create it.
     if (isDeletedWithContainer(scope, object)) return false;
     throw new UnwindError({
       code: "kubernetes-recreated",
       object: describe(object),
       cause: `it is ${how} as fast as it is deleted`,
-      next: "Stop whatever makes it, and run the command again.",
+      next: "Stop whatever creates it, and run the command again.",
     });
   }
 }

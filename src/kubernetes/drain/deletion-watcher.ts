@@ -1,4 +1,4 @@
-/** Follows objects until they are gone by UID: a namesake is not the object. */
+/** Watches objects until they are gone. It goes by UID, so a new object with the same name counts as gone. */
 import { messageOf } from "../../core/errors.js";
 import { groupBy } from "../../core/collections/groups.js";
 import { pause } from "../../core/time/wait.js";
@@ -15,8 +15,8 @@ const NAMESPACE_WATCHES = 10;
 export class DeletionWatcher {
   /** The objects that are still there, as last seen, by UID. */
   readonly remaining: Map<string, KubeObject>;
-  /** Why the last look failed. Until one succeeds, nothing counts as gone. */
-  trouble?: string;
+  /** Why the last request failed. Until one succeeds, nothing counts as gone. */
+  lastError?: string;
   readonly #stop = new AbortController();
   readonly #client: Client;
 
@@ -46,7 +46,7 @@ export class DeletionWatcher {
         if (mayList) {
           const version = await this.#list(kind, { namespace, fieldSelector }, awaited);
           listed = true;
-          this.trouble = undefined;
+          this.lastError = undefined;
           if (awaited.size > 0)
             await this.#watch(kind, { namespace, fieldSelector, resourceVersion: version }, awaited);
         } else {
@@ -54,7 +54,7 @@ export class DeletionWatcher {
         }
       } catch (error) {
         if (mayList && isForbidden(error)) mayList = listed;
-        else if (!hasStatus(error, 410)) this.trouble = messageOf(error);
+        else if (!hasStatus(error, 410)) this.lastError = messageOf(error);
       }
       if (awaited.size > 0) await pause(RETRY_PAUSE, signal).catch(() => {});
     }

@@ -1,4 +1,4 @@
-/** Argo CD and Flux objects that would put back what a drain takes. They are suspended, never deleted. */
+/** Argo CD and Flux objects that would put back what a drain deletes. They are suspended, never deleted. */
 import { normalizeAddress } from "../../core/endpoints/address.js";
 import { findKind, type Cluster } from "../client/discovery.js";
 import {
@@ -47,7 +47,7 @@ const FLUX_KINDS = [
   ["helm.toolkit.fluxcd.io", "HelmRelease"],
 ] as const;
 
-/** Those that sync into the scope by themselves, after those that would switch them on again. */
+/** Those that sync into the scope automatically. Their parents come first, since a parent would resume its child. */
 export async function findSyncingApplications(
   cluster: Cluster,
   scope: DrainScope,
@@ -55,21 +55,21 @@ export async function findSyncingApplications(
 ): Promise<SyncingApplication[]> {
   const lists = [listApplications(cluster), ...FLUX_KINDS.map(([group, name]) => listFlux(cluster, group, name))];
   const all = (await Promise.all(lists.map((it) => ifAllowed(it, context)))).flatMap((it) => it ?? []);
-  const feeders = new Set(
+  const syncing = new Set(
     all.filter(({ object, target, applies }) =>
       scope.cluster
         ? !scope.spares?.(object)
-        : scope.namespaces.has(target ?? "") || applies.some((it) => isInScope(scope, served(cluster, it))),
+        : scope.namespaces.has(target ?? "") || applies.some((it) => isInScope(scope, withServedKind(cluster, it))),
     ),
   );
   // A set's iterator also visits what is added meanwhile, so this climbs to the top of an app of apps.
-  for (const { object } of feeders) {
-    for (const parent of all) if (parent.applies.some((it) => keyOf(it) === keyOf(object))) feeders.add(parent);
+  for (const { object } of syncing) {
+    for (const parent of all) if (parent.applies.some((it) => keyOf(it) === keyOf(object))) syncing.add(parent);
   }
-  return [...feeders].reverse();
+  return [...syncing].reverse();
 }
 
-const served = (cluster: Cluster, object: Named): Named => ({
+const withServedKind = (cluster: Cluster, object: Named): Named => ({
   ...object,
   kind: findKind(cluster, object.kind.group, object.kind.name) ?? object.kind,
 });
@@ -129,7 +129,7 @@ async function suspend(cluster: Cluster, object: KubeObject): Promise<string | u
   return `removed spec.syncPolicy.automated, which was ${JSON.stringify(automated)}${exempted}`;
 }
 
-/** An ApplicationSet undoes changes to its Applications, but for fields that it is told to ignore. */
+/** An ApplicationSet undoes changes to its Applications, except in fields that it is told to ignore. */
 async function exemptFromSet(cluster: Cluster, { owner, namespace, name }: KubeObject): Promise<string> {
   const kind = owner?.kind === "ApplicationSet" && findKind(cluster, ARGO, owner.kind);
   const set = kind && (await read<ApplicationSet>(cluster.client, { kind, namespace, name: owner.name }));

@@ -1,6 +1,7 @@
 /**
- * API services and webhooks that call a Service in scope. Once that Service is gone they fail the very requests that
- * a teardown needs, so they are taken out of the way, though they lie outside the scope.
+ * Registrations are the APIServices, admission webhooks and conversion webhooks that call a Service. Once that Service
+ * is gone they fail the requests that a teardown needs. So a drain removes those whose Service is in its scope, though
+ * they lie outside the scope themselves.
  */
 import { hasStatus, type Client } from "../client/client.js";
 import { API_SERVICE, CRD, ENDPOINT_SLICE, SERVICE, WEBHOOK_CONFIGURATIONS } from "../objects/kinds.js";
@@ -81,11 +82,14 @@ async function listConversions(client: Client): Promise<Registration[]> {
 export const callsInto = (scope: DrainScope, { service }: Registration): boolean =>
   isInScope(scope, { kind: SERVICE, ...service });
 
-/** Nothing stands behind its Service. One that can't be looked at counts as living. */
+export const isRemovable = (scope: DrainScope, registration: Registration): boolean =>
+  callsInto(scope, registration) && !scope.retains?.(registration.object);
+
+/** Its Service is missing, or has no ready endpoint. One that we may not read counts as alive. */
 export async function isDead(client: Client, registration: Registration, context: Reporter): Promise<boolean> {
   if (registration.unavailable !== undefined) return registration.unavailable;
   const { namespace, name } = registration.service;
-  const look = async (): Promise<boolean> => {
+  const hasNoEndpoints = async (): Promise<boolean> => {
     const service = await read<Manifest & { spec: { type?: string } }>(client, { kind: SERVICE, namespace, name });
     if (!service || service.spec.type === "ExternalName") return !service;
     const query = { namespace, labelSelector: `kubernetes.io/service-name=${name}`, whole: true };
@@ -94,7 +98,7 @@ export async function isDead(client: Client, registration: Registration, context
     );
     return ready.length === 0;
   };
-  return (await ifAllowed(look(), context)) ?? false;
+  return (await ifAllowed(hasNoEndpoints(), context)) ?? false;
 }
 
 export function describeRegistration({ object, webhook, service }: Registration): string {
@@ -102,24 +106,21 @@ export function describeRegistration({ object, webhook, service }: Registration)
   return `${part}${describe(object)}, which calls Service ${service.namespace}/${service.name}`;
 }
 
-/** Removes those in scope that `chosen` picks, and says so. Resolves to how many there were. */
-export async function clearRegistrations(
+/** Removes the removable registrations that `chosen` picks, and reports each. */
+export async function removeRegistrations(
   client: Client,
   scope: DrainScope,
   context: Reporter,
   chosen: (registration: Registration) => boolean | Promise<boolean> = () => true,
-): Promise<number> {
-  let cleared = 0;
+): Promise<void> {
   for (const registration of await listRegistrations(client, context)) {
-    if (!callsInto(scope, registration) || !(await chosen(registration))) continue;
-    if (!(await ifAllowed(clear(client, registration), context))) continue;
+    if (!isRemovable(scope, registration) || !(await chosen(registration))) continue;
+    if (!(await ifAllowed(removeRegistration(client, registration), context))) continue;
     context.report({ notes: [`Removed ${describeRegistration(registration)}`] });
-    cleared++;
   }
-  return cleared;
 }
 
-async function clear(client: Client, registration: Registration, attempts = 3): Promise<boolean> {
+async function removeRegistration(client: Client, registration: Registration, attempts = 3): Promise<boolean> {
   const { object, webhook } = registration;
   if (object.kind === CRD) {
     return patch(client, object, [{ op: "replace", path: "/spec/conversion", value: { strategy: "None" } }]);
@@ -133,7 +134,7 @@ async function clear(client: Client, registration: Registration, attempts = 3): 
     { op: "test", path: `${path}/name`, value: webhook },
     { op: "remove", path },
   ]).catch((error: unknown) => {
-    if (hasStatus(error, 422) && attempts > 1) return clear(client, registration, attempts - 1);
+    if (hasStatus(error, 422) && attempts > 1) return removeRegistration(client, registration, attempts - 1);
     throw error;
   });
 }

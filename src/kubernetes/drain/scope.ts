@@ -1,4 +1,4 @@
-/** What a drain may touch, and how it reaches whoever asked for it. */
+/** What a drain may touch, and how it reports to its caller. */
 import type { StepContext } from "../../core/provider/provider.js";
 import { isForbidden } from "../client/client.js";
 import { resourceOf, type Kind } from "../client/discovery.js";
@@ -11,15 +11,22 @@ export interface DrainScope {
   readonly crds?: ReadonlySet<string>;
   /** Single objects elsewhere that are about to be deleted, by `keyOf`. */
   readonly objects?: ReadonlyMap<string, KubeObject>;
-  /** The cluster itself is about to go: its balancers and `Delete` volumes are taken everywhere, and perhaps its nodes. */
-  readonly cluster?: { readonly nodes: boolean };
+  /** The cluster itself is about to be deleted, so load balancers and `Delete` volumes are drained in every namespace. */
+  readonly cluster?: {
+    /** Whether Karpenter's nodes are drained too. */
+    readonly nodes: boolean;
+    /** Whether the cloud's provider looks for this disk once the cluster is gone. */
+    readonly sweepsVolume?: (id: string) => boolean;
+  };
   /** Left alone for now, with all that it owns. */
   spares?(object: Named & { readonly uid: string }): boolean;
-  /** A finalizer that no force strips. */
+  /** Meant to outlive the teardown. Such a webhook or APIService is not removed, even if its Service is. */
+  retains?(object: KubeObject): boolean;
+  /** A finalizer that no force removes. */
   readonly respects?: (finalizer: string) => boolean;
   /**
-   * The place of an object that the caller declared and means to delete; lower ones go first. Such an object needs no
-   * `data` force.
+   * Defined for the objects that the caller declared and means to delete. Within a wave, lower ranks go first. A declared
+   * object needs no `--force data`.
    */
   rankOf?(object: KubeObject): number | undefined;
 }

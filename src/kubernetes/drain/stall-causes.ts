@@ -1,12 +1,12 @@
-/** The one way to say what holds an object that won't go. It only reads, and never fails for want of detail. */
+/** Explains why a deleted object is still there. It only reads, and leaves out any detail that it can't fetch. */
 import { messageOf } from "../../core/errors.js";
 import { truncateList } from "../../core/text.js";
 import type { Client } from "../client/client.js";
 import { discover, type Cluster } from "../client/discovery.js";
 import { CLAIM, EVENT, isKind, NAMESPACE, POD, SERVICE, VOLUME } from "../objects/kinds.js";
 import { describe, list, objectOf, read, readMetadata, type KubeObject, type Manifest } from "../objects/objects.js";
-import { ancestryIn } from "../objects/owners.js";
-import { cleanupsOf, isEntrance, nodeRankOf } from "./waves.js";
+import { ownerLookup } from "../objects/owners.js";
+import { cleanupFinalizersOf, isIngressOrGateway, nodeRankOf } from "./waves.js";
 import { mountsOf, volumeOf, type PodManifest, type VolumeManifest } from "../objects/volumes.js";
 
 interface NamespaceManifest extends Manifest {
@@ -32,7 +32,7 @@ export async function explainStall(cluster: Cluster, object: KubeObject): Promis
 
 /** `Pod shop/web-1, of Deployment shop/web`. */
 export async function describeWithOwner(cluster: Cluster, object: KubeObject): Promise<string> {
-  const top = (await ancestryIn(cluster)(object)).at(-1);
+  const top = (await ownerLookup(cluster)(object)).at(-1);
   const owner = top ? describe(top) : object.owner && `${object.owner.kind} ${object.owner.name}`;
   return describe(object) + (owner ? `, of ${owner}` : "");
 }
@@ -66,7 +66,7 @@ async function likelyCause(cluster: Cluster, object: KubeObject): Promise<string
     const users = await Promise.all(pods.slice(0, EXPLAINED).map((pod) => describeWithOwner(cluster, pod)));
     if (users.length > 0) return `it is mounted by ${users.join(" and by ")}`;
   }
-  if (cleanupsOf(object).length > 0) return controllerOf(cluster, object);
+  if (cleanupFinalizersOf(object).length > 0) return controllerOf(cluster, object);
   if (isKind(kind, POD)) {
     const node = (await read<PodManifest>(client, object))?.spec.nodeName;
     return node && `node ${node} has not confirmed that it stopped`;
@@ -77,11 +77,11 @@ async function likelyCause(cluster: Cluster, object: KubeObject): Promise<string
 
 async function controllerOf({ client }: Cluster, object: KubeObject): Promise<string> {
   const { kind } = object;
-  if (isKind(kind, SERVICE) || isEntrance(kind)) {
-    return "the balancer's controller has not let go: it may be gone, or lack rights in the cloud";
+  if (isKind(kind, SERVICE) || isIngressOrGateway(kind)) {
+    return "the load balancer's controller has not cleared it: it may be gone, or lack rights in the cloud";
   }
   if (nodeRankOf(kind) !== undefined) {
-    return "Karpenter has not let go: it may be gone, or wait for a pod that may not be disrupted";
+    return "Karpenter has not cleared it: it may be gone, or wait for a pod that may not be disrupted";
   }
   const fields = (await readMetadata(client, object))?.metadata.managedFields ?? [];
   const setter = fields.find(({ fieldsV1 }) => JSON.stringify(fieldsV1 ?? {}).includes('"f:finalizers"'))?.manager;
@@ -99,15 +99,15 @@ export async function lastWarning(
 
 async function conditionsOf({ client }: Cluster, name: string | undefined): Promise<string | undefined> {
   const namespace = name ? await read<NamespaceManifest>(client, { kind: NAMESPACE, name }) : undefined;
-  const said = (namespace?.status?.conditions ?? []).filter(({ status }) => status === "True");
-  if (said.length === 0) return undefined;
-  return `namespace ${name} reports ${said.map(({ type, message }) => `${type} (${message})`).join(", ")}`;
+  const active = (namespace?.status?.conditions ?? []).filter(({ status }) => status === "True");
+  if (active.length === 0) return undefined;
+  return `namespace ${name} reports ${active.map(({ type, message }) => `${type} (${message})`).join(", ")}`;
 }
 
 async function contentsOf(cluster: Cluster, namespace: KubeObject): Promise<string> {
   const { client } = cluster;
   const { kinds, unavailable } = await discover(client).catch(() => cluster);
-  const troubles = unavailable.map((api) => `APIService ${api} doesn't answer, which stalls every namespace`);
+  const apiFailures = unavailable.map((api) => `APIService ${api} doesn't answer, which stalls every namespace`);
   const found = await Promise.all(
     kinds
       .filter((kind) => kind.namespaced && kind.name !== "Event")
@@ -116,7 +116,7 @@ async function contentsOf(cluster: Cluster, namespace: KubeObject): Promise<stri
           manifest.metadata.deletionTimestamp ? objectOf(kind, manifest) : undefined,
         ).catch((error: unknown) => {
           client.signal.throwIfAborted();
-          if (troubles.length === 0) troubles.push(`${kind.plural} can't be listed (${messageOf(error)})`);
+          if (apiFailures.length === 0) apiFailures.push(`${kind.plural} can't be listed (${messageOf(error)})`);
           return [];
         }),
       ),
@@ -126,6 +126,6 @@ async function contentsOf(cluster: Cluster, namespace: KubeObject): Promise<stri
     held.slice(0, EXPLAINED).map(async (it) => `it holds ${describe(it)}, ${await causeOf(cluster, it)}`),
   );
   const rest = held.length > EXPLAINED ? `also ${truncateList(held.slice(EXPLAINED).map(describe))}` : undefined;
-  const parts = [finalizersOf(namespace), ...explained, rest, ...troubles].filter(Boolean);
+  const parts = [finalizersOf(namespace), ...explained, rest, ...apiFailures].filter(Boolean);
   return parts.join("; ") || "the namespace controller has not finished with it";
 }

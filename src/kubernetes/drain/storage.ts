@@ -1,15 +1,16 @@
-/** The drain's part with volumes: which claims go, and whether their disks went too. */
+/** Which claims and pods a drain deletes, and whether the disks behind those claims were deleted too. */
 import type { Findings } from "../../core/provider/provider.js";
-import type { DrainTarget } from "./targets.js";
+import { withOwners, type DrainTarget } from "./targets.js";
 import type { Cluster } from "../client/discovery.js";
 import { awaitGone, type Drain } from "./delete-and-wait.js";
 import { ifAllowed, isInScope, type DrainContext, type DrainScope } from "./scope.js";
-import { describeVolume, listVolumes, type Volume } from "../objects/volumes.js";
+import { ownerLookup } from "../objects/owners.js";
+import { describeVolume, listVolumes, mountsOf, type Volume } from "../objects/volumes.js";
 
 /** Time enough for a volume that nothing can delete to be marked as failed. */
 const FIRST_WAIT = 15_000;
 
-/** The volumes whose claims are, or were, in scope. Each disk's fate is recorded, and those that stay are reported. */
+/** The volumes whose claims are, or were, in scope. Reports their disks, and which of those are retained. */
 export async function volumesInScope(
   cluster: Cluster,
   scope: DrainScope,
@@ -33,20 +34,36 @@ export async function volumesInScope(
   return volumes;
 }
 
-/** Where the cluster alone is the reason to take a claim, one whose disk stays anyway is left in peace. */
-export function claimsToTake(
+/** The drain of a whole cluster deletes a claim only to free its disk, so it skips one whose volume is retained. */
+export function claimsToDelete(
   scope: DrainScope,
   claims: readonly DrainTarget[],
   volumes: readonly Volume[],
 ): DrainTarget[] {
-  const staying = new Set(volumes.filter(({ deletes }) => !deletes).map(({ claim }) => claim?.uid));
-  return claims.filter(({ object }) => isInScope(scope, object) || !staying.has(object.uid));
+  const retained = new Set(volumes.filter(({ deletes }) => !deletes).map(({ claim }) => claim?.uid));
+  return claims.filter(({ object }) => isInScope(scope, object) || !retained.has(object.uid));
+}
+
+/** The pods that keep these claims in use, as far as the drain may delete them. */
+export async function podsToDelete(
+  cluster: Cluster,
+  scope: DrainScope,
+  context: Pick<DrainContext, "report">,
+  claims: readonly DrainTarget[],
+): Promise<DrainTarget[]> {
+  const ownersOf = ownerLookup(cluster);
+  const objects = claims.map(({ object }) => object);
+  const mounts = (await ifAllowed(mountsOf(cluster.client, objects), context)) ?? [];
+  const pods = await Promise.all(mounts.map(async ({ pod }) => ({ object: pod, owners: await ownersOf(pod) })));
+  return pods
+    .filter((pod) => scope.cluster ?? withOwners(pod).some((it) => isInScope(scope, it)))
+    .filter((pod) => !withOwners(pod).some((it) => scope.spares?.(it)));
 }
 
 /** A disk that outlasts the wait is a leak to report. It holds nothing up, so the teardown goes on. */
-export async function awaitDisks(drain: Drain, volumes: readonly Volume[]): Promise<void> {
+export async function awaitVolumeDeletion(drain: Drain, volumes: readonly Volume[]): Promise<void> {
   const { cluster, scope, context } = drain;
-  const { finalizerGraceMs: finalizerGrace, deleteTimeoutMs: patience } = context;
+  const { finalizerGraceMs, deleteTimeoutMs } = context;
 
   /** Resolves to those that are still there afterwards, as they are then. */
   async function wait(awaited: readonly Volume[], within: number): Promise<Volume[]> {
@@ -59,22 +76,22 @@ export async function awaitDisks(drain: Drain, volumes: readonly Volume[]): Prom
     return stall ? (await listVolumes(cluster.client)).filter(({ object }) => left.has(object.uid)) : [];
   }
 
-  // The caller deletes a volume that it declared, and has its own way with the disk.
+  // A volume that the caller declared isn't awaited: the caller deletes it later.
   const going = volumes.filter((it) => it.deletes && it.phase !== "Available" && !isInScope(scope, it.object));
-  const impatient = context.forced("finalizers") || context.forced("leftovers");
-  const slow = await wait(going, Math.min(impatient ? finalizerGrace : FIRST_WAIT, patience));
-  const hopeless = slow.filter(({ phase }) => impatient || phase === "Failed");
+  const forced = context.forced("finalizers") || context.forced("leftovers");
+  const slow = await wait(going, Math.min(forced ? finalizerGraceMs : FIRST_WAIT, deleteTimeoutMs));
+  const givenUp = slow.filter(({ phase }) => forced || phase === "Failed");
   const late = await wait(
-    slow.filter((it) => !hopeless.includes(it)),
-    Math.max(patience - FIRST_WAIT, 0),
+    slow.filter((it) => !givenUp.includes(it)),
+    Math.max(deleteTimeoutMs - FIRST_WAIT, 0),
   );
-  for (const volume of [...hopeless, ...late]) context.report(leakOf(drain, volume));
+  for (const volume of [...givenUp, ...late]) context.report(leakOf(drain, volume));
 }
 
 function leakOf({ scope, context }: Drain, volume: Volume): Findings {
   const object = describeVolume(volume);
   const reason = volume.message ?? `its claim is gone, but ${volume.driver ?? "its provisioner"} has not deleted it`;
-  // An EBS disk that was seen with `Delete` is among the leftovers that the cloud's own check deletes, or names.
-  const swept = scope.cluster && context.forced("leftovers") && volume.disk?.startsWith("vol-");
+  // With `--force leftovers`, the cloud's provider deletes such a disk after the cluster, or reports the leak itself.
+  const swept = context.forced("leftovers") && volume.disk !== undefined && scope.cluster?.sweepsVolume?.(volume.disk);
   return swept ? { warnings: [`${object}: ${reason}`] } : { leaks: [{ object, reason }] };
 }

@@ -1,4 +1,4 @@
-/** What an object is to a drain, which decides when it goes. */
+/** Sorts objects into the waves of a drain, by their kind and finalizers. */
 import type { Kind } from "../client/discovery.js";
 import { CLAIM, CRD, isCustom, isKind, NAMESPACE, POD, VOLUME, type KindName } from "../objects/kinds.js";
 import type { KubeObject } from "../objects/objects.js";
@@ -9,23 +9,23 @@ export const WAVES = ["resources", "held", "claims", "nodes", "last"] as const;
 export type Wave = (typeof WAVES)[number];
 
 export const WAVE_TITLES: Readonly<Record<Wave, string>> = {
-  resources: "custom resources and balancers",
+  resources: "custom resources and load balancers",
   held: "other objects with finalizers",
   claims: "claims, after the workloads that mount them",
   nodes: "node pools",
   last: "what installs or runs operators",
 };
 
-/** They guard data or order, and the control plane itself clears them, so no force strips them. */
+/** They guard data or order, and the control plane itself clears them, so no force removes them. */
 const BUILT_IN_FINALIZER =
   /^(kubernetes\.io\/pvc?-protection|foregroundDeletion|orphan|batch\.kubernetes\.io\/job-tracking)$/;
 
 /** The finalizers that stand for a controller's cleanup. */
-export const cleanupsOf = ({ finalizers }: Pick<KubeObject, "finalizers">): string[] =>
+export const cleanupFinalizersOf = ({ finalizers }: Pick<KubeObject, "finalizers">): string[] =>
   finalizers.filter((finalizer) => !BUILT_IN_FINALIZER.test(finalizer));
 
-/** Ingresses and Gateways, which have a balancer whether or not a finalizer says so. */
-export const isEntrance = ({ group, name }: KindName): boolean =>
+/** These have a load balancer, whether or not a finalizer says so. */
+export const isIngressOrGateway = ({ group, name }: KindName): boolean =>
   (group === "networking.k8s.io" && name === "Ingress") ||
   (group === "gateway.networking.k8s.io" && name === "Gateway");
 
@@ -40,7 +40,7 @@ export const isInstaller = ({ group, name }: KindName): boolean =>
   /(^operators\.coreos\.com|\.toolkit\.fluxcd\.io|^helm\.cattle\.io|^pkg\.crossplane\.io)$/.test(group) ||
   (group === "argoproj.io" && /^(Application|ApplicationSet|AppProject|ArgoCD)$/.test(name));
 
-/** Whatever waves do, these go only by their own delete. */
+/** No wave deletes these, not even as the owner of a target. */
 export const isNeverDrained = (kind: KindName): boolean =>
   [NAMESPACE, CRD, VOLUME, { group: "", name: "Node" }].some((other) => isKind(kind, other));
 
@@ -56,17 +56,17 @@ export const isCloudKind = ({ group, name, categories = [] }: Kind): boolean =>
   categories.some((category) => category === "claim" || category === "composite");
 
 /** Deleting it deletes something in a cloud, such as a database. */
-export const standsForData = ({ kind, finalizers }: KubeObject): boolean =>
+export const isCloudResource = ({ kind, finalizers }: KubeObject): boolean =>
   isCloudKind(kind) || finalizers.some((finalizer) => CLOUD_FINALIZER.test(finalizer));
 
 /** Undefined for what needs no help, and simply goes with its namespace or CRD. */
-export function waveOf(object: KubeObject, isBalancer: boolean): Wave | undefined {
+export function waveOf(object: KubeObject, isLoadBalancer: boolean): Wave | undefined {
   const { kind } = object;
   if (isNeverDrained(kind)) return undefined;
   if (isKind(kind, CLAIM)) return "claims";
   if (nodeRankOf(kind) !== undefined) return "nodes";
-  if (isBalancer || isEntrance(kind) || standsForData(object)) return "resources";
-  if (cleanupsOf(object).length === 0) return undefined;
+  if (isLoadBalancer || isIngressOrGateway(kind) || isCloudResource(object)) return "resources";
+  if (cleanupFinalizersOf(object).length === 0) return undefined;
   if (isInstaller(kind) || isKind(kind, POD) || kind.group === "apps") return "last";
   return isCustom(kind) ? "resources" : "held";
 }

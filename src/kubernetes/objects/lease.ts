@@ -1,4 +1,4 @@
-/** The one lease: it keeps replicas apart, and runs out by itself when its holder dies. */
+/** A Lease that keeps replicas apart. It expires by itself when its holder dies. */
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { messageOf, UnwindError } from "../../core/errors.js";
@@ -62,13 +62,13 @@ export async function awaitLease(
   { within, onWaiting }: Pick<WaitOptions, "within" | "onWaiting">,
 ): Promise<HeldLease | { readonly heldBy: string }> {
   let lease: HeldLease | undefined;
-  async function look(): Promise<string | undefined> {
+  async function tryToTake(): Promise<string | undefined> {
     const answer = await takeLease(client, options);
     if ("heldBy" in answer) return answer.heldBy;
     lease = answer;
     return undefined;
   }
-  const heldBy = await waitFor(look, { within, onWaiting, signal: client.signal, maxPause: 500 });
+  const heldBy = await waitFor(tryToTake, { within, onWaiting, signal: client.signal, maxPause: 500 });
   return lease ?? { heldBy: heldBy ?? "" };
 }
 

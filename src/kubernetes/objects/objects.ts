@@ -73,7 +73,7 @@ export function pathOf({ kind, namespace, name }: Omit<Address, "name"> & { read
 export const describe = ({ kind, namespace, name }: Named): string =>
   `${kind.name} ${namespace ? `${namespace}/` : ""}${name}`;
 
-/** The same for an object and its namesakes. */
+/** Identifies an object by kind, namespace and name, whatever its UID. */
 export const keyOf = ({ kind, namespace = "", name }: Named): string =>
   `${kind.group}/${kind.name}/${namespace}/${name}`;
 
@@ -109,7 +109,7 @@ export async function* pagesOf<T extends Manifest>(client: Client, kind: Kind, q
   } while (next);
 }
 
-/** What `pick` makes of each object, but for undefined. One page at a time is in memory. */
+/** What `pick` makes of each object, leaving out undefined. One page at a time is in memory. */
 export async function list<T extends Manifest, R>(
   client: Client,
   kind: Kind,
@@ -137,7 +137,7 @@ export async function getObject(client: Client, address: Address): Promise<KubeO
   return manifest && objectOf(address.kind, manifest);
 }
 
-/** Asks for this very object to be deleted. One that is gone, or has given way to a namesake, is no error. */
+/** Deletes the object with this UID. It is no error if it is gone, or if another object now has its name. */
 export async function remove(client: Client, object: KubeObject): Promise<void> {
   const body = { propagationPolicy: "Background", preconditions: { uid: object.uid } };
   await client.request({ method: "DELETE", path: pathOf(object), body }).catch((error: unknown) => {
@@ -151,7 +151,7 @@ export interface PatchOperation {
   readonly value?: unknown;
 }
 
-/** Applies a JSON patch to this very object. False if it is gone; a failed `test` throws with status 422. */
+/** Applies a JSON patch to the object with this UID. False if it is gone; a failed `test` throws with status 422. */
 export async function patch(client: Client, object: KubeObject, operations: PatchOperation[]): Promise<boolean> {
   const body = [{ op: "test", path: "/metadata/uid", value: object.uid }, ...operations];
   const request = { path: pathOf(object), contentType: "application/json-patch+json", accept: METADATA, body };

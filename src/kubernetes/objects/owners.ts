@@ -3,11 +3,11 @@ import { isForbidden } from "../client/client.js";
 import { findKind, groupOf, type Cluster } from "../client/discovery.js";
 import { getObject, type KubeObject } from "./objects.js";
 
-/** Resolves to an object's living owners, nearest first. */
-export type Ancestry = (object: KubeObject) => Promise<KubeObject[]>;
+/** Resolves to an object's existing owners, nearest first. */
+export type OwnerLookup = (object: KubeObject) => Promise<KubeObject[]>;
 
-/** Each owner is fetched once, so make a new one for each look at the cluster. */
-export function ancestryIn(cluster: Cluster): Ancestry {
+/** Each owner is fetched once, so make a new lookup for each listing of the cluster. */
+export function ownerLookup(cluster: Cluster): OwnerLookup {
   const known = new Map<string, Promise<KubeObject | undefined>>();
 
   async function ownerOf({ owner, namespace }: KubeObject): Promise<KubeObject | undefined> {

@@ -38,7 +38,7 @@ export interface Listener {
 const SECONDS = 300;
 const [SHORTEST_PAUSE, LONGEST_PAUSE] = [500, 30_000];
 
-/** Lists, watches and recovers from any fault, until the client's signal ends it. It keeps no object. */
+/** Lists, watches and recovers from any error, until the client's signal ends it. It keeps no object. */
 export async function follow(
   client: Client,
   kind: Kind,

@@ -13,7 +13,8 @@ export const codes: CodeCatalogue = {
     remedy: "Check the kube context. If it is the right one, `--force unreachable` goes on.",
   },
   "kubernetes-namesake": {
-    means: "An object of the state was deleted, and another took its name. Pulumi deletes by name, so it would go.",
+    means:
+      "An object of the state was deleted, and another was created with its name. Pulumi deletes by name, so it would delete that one.",
     remedy:
       "Leave it alone with `pulumi state delete`, or adopt it with `pulumi refresh`. For anything but a namespace " +
       "or a CRD, `--force foreign` lets Pulumi delete it.",
@@ -29,7 +30,7 @@ export const codes: CodeCatalogue = {
   },
   "kubernetes-claim-in-use": {
     means:
-      "A pod that isn't the stack's mounts one of its claims, which Kubernetes won't delete while that pod exists.",
-    remedy: "Delete the pod's owner, or set `retainOnDelete` on the claim. No force strips `pvc-protection`.",
+      "A pod that the stack doesn't own mounts one of its claims, which Kubernetes won't delete while that pod exists.",
+    remedy: "Delete the pod's owner, or set `retainOnDelete` on the claim. No force removes `pvc-protection`.",
   },
 };

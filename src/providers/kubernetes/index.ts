@@ -1,8 +1,18 @@
+/**
+ * The Kubernetes provider. `inspect.ts`, `prepare.ts` and `observe.ts` are its three entry points. They draw on:
+ *
+ * - `state/`: what a state records, and the order that follows from it. No I/O.
+ * - `cluster/`: each provider resource's connection, and what the live cluster holds.
+ * - `checks/`: what a destroy would harm or leave behind.
+ * - `steps/`: the plan's steps. A namespace is deleted in `steps/delete-namespaces.ts`.
+ */
 import type { Provider } from "../../core/provider/provider.js";
-import { kubeconfigsIn } from "./cluster-drain.js";
-import { withDeleteTimeout } from "./helm.js";
+import { withDeleteTimeout } from "./cluster/helm.js";
 import { inspect } from "./inspect.js";
+import { observe } from "./observe.js";
 import { prepare } from "./prepare.js";
+import { selectRelated } from "./state/related-entries.js";
+import { kubeconfigsIn } from "./steps/drain-cluster.js";
 
 export const provider: Provider = {
   apiVersion: 2,
@@ -11,5 +21,7 @@ export const provider: Provider = {
   appliesTo: (state) => kubeconfigsIn(state).length > 0,
   inspect,
   prepare,
+  observe,
+  selectRelated,
   withDeleteTimeout,
 };
