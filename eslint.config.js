@@ -2,19 +2,43 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import globals from "globals";
 import ts from "typescript-eslint";
+import { LAYERS } from "./scripts/layers.js";
 
-const entryPoints = ["cli", "controller", "service", "resource"];
-const providers = ["aws", "keycloak", "kubernetes"];
-const outside = { regex: "(^|/)(lab|stacks|test)/", message: "src never imports the lab, the stacks or the tests." };
-const engine = { regex: "^@pulumi/", message: "Only src/pulumi calls the Automation API." };
-const folders = (names) => ({
-  regex: `^(\\.\\./)+(${names.join("|")})/`,
-  message: "Imports point one way, towards core.",
-});
-const restrict = (files, ...patterns) => ({
-  files: [files],
-  rules: { "no-restricted-imports": ["error", { patterns: [outside, ...patterns] }] },
-});
+const ENTRY_POINTS = ["cli", "controller", "service", "resource"];
+const PROVIDERS = ["aws", "keycloak", "kubernetes", "generic"];
+
+const importOf = (names, message, rest = "") => ({ regex: `^(\\.\\./)+(${names.join("|")})/${rest}`, message });
+
+/** `files` are in this folder of src/, and may break none of its rules, nor these further ones. */
+function layer(folder, files = `src/${folder}/**`, ...further) {
+  const forbidden = Object.keys(LAYERS).filter((it) => ![folder, "core", ...LAYERS[folder]].includes(it));
+  const patterns = [
+    { regex: "(^|/)(lab|stacks|test)/", message: "src never imports the lab, the stacks or the tests." },
+    importOf(forbidden, "Imports point one way, towards core: see scripts/layers.js."),
+    importOf(
+      ENTRY_POINTS.filter((it) => it !== folder),
+      "No entry point imports another's insides.",
+      "(?!index\\.js$)",
+    ),
+    ...(["pulumi", "resource"].includes(folder)
+      ? []
+      : [{ regex: "^@pulumi/", message: "Only src/pulumi calls Pulumi." }]),
+    ...(folder === "core"
+      ? [{ regex: "^node:(fs|child_process|net|https?|os|process)", message: "core does no I/O." }]
+      : []),
+    ...further,
+  ];
+  return { files: [files], rules: { "no-restricted-imports": ["error", { patterns }] } };
+}
+
+/** `kubernetes` is both a provider and a folder of src/, so the number of steps up tells them apart. */
+const provider = (name) =>
+  ["*", "*/*"].map((below, depth) =>
+    layer("providers", `src/providers/${name}/${below}.ts`, {
+      regex: `^(\\.\\./){${depth + 1}}(${PROVIDERS.filter((it) => it !== name).join("|")})/`,
+      message: "No provider imports another.",
+    }),
+  );
 
 export default defineConfig(
   { ignores: ["dist", "api", "test/fixtures", ".lab", "**/node_modules"] },
@@ -28,26 +52,6 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
-  restrict("src/core/**", engine, {
-    regex: "^(\\.\\./|node:(fs|child_process|net|https?|os|process))",
-    message: "core does no I/O and imports no other folder.",
-  }),
-  restrict("src/config/**", engine, folders(["actions", "pulumi", "providers", "kubernetes", ...entryPoints])),
-  restrict("src/pulumi/**", folders(["actions", "providers", "kubernetes", ...entryPoints])),
-  restrict("src/kubernetes/**", engine, folders(["actions", "pulumi", "providers", ...entryPoints])),
-  ...providers.map((name) =>
-    restrict(
-      `src/providers/${name}/**`,
-      engine,
-      folders(["actions", "pulumi", ...entryPoints, ...providers.filter((other) => other !== name)]),
-    ),
-  ),
-  restrict("src/actions/**", engine, folders(["workspaces", ...entryPoints])),
-  restrict("src/workspaces/**", engine, folders(["actions", "pulumi", "providers", ...entryPoints])),
-  ...entryPoints.map((name) =>
-    restrict(`src/${name}/**`, {
-      regex: `^(\\.\\./)+(${entryPoints.filter((other) => other !== name).join("|")})/(?!index\\.js$)`,
-      message: "No entry point imports another's insides.",
-    }),
-  ),
+  ...Object.keys(LAYERS).map((folder) => layer(folder)),
+  ...PROVIDERS.flatMap(provider),
 );

@@ -1,35 +1,3 @@
-declare const FORCE_WORDS: readonly [
-	"environment",
-	"protected",
-	"locks",
-	"pending",
-	"unreachable",
-	"finalizers",
-	"data",
-	"leftovers",
-	"foreign"
-];
-export type ForceWord = (typeof FORCE_WORDS)[number];
-/** Something that stops a teardown. */
-export interface Blocker {
-	/** Stable, and listed in docs/troubleshooting.md. */
-	readonly code: string;
-	/** What it concerns: a stack, an endpoint, a resource. */
-	readonly object: string;
-	readonly cause: string;
-	/** What to do about it. */
-	readonly next: string;
-	/** The word that accepts this risk, if one does. */
-	readonly force?: ForceWord;
-}
-/** The one family of errors: a code, a cause and the next step. */
-export declare class UnwindError extends Error {
-	readonly blocker: Blocker;
-	readonly name = "UnwindError";
-	readonly code: string;
-	readonly next: string;
-	constructor(blocker: Blocker);
-}
 /** What a hook that is a function is told. */
 export interface HookContext {
 	/** The name given as `stack`. */
@@ -86,9 +54,49 @@ export interface Config {
 	readonly version?: 1;
 	/** What relative paths start from: the file's folder, or else the working folder. */
 	readonly baseDir?: string;
+	/** Modules whose default export is a provider: paths from `baseDir`, or package names. Loading one runs its code. */
+	readonly plugins?: string | readonly string[];
 	readonly components: Readonly<Record<string, ComponentConfig>>;
 	/** By name or glob. */
 	readonly environments?: Readonly<Record<string, EnvironmentConfig>>;
+}
+declare const FORCE_WORDS: readonly [
+	"environment",
+	"protected",
+	"locks",
+	"pending",
+	"unreachable",
+	"finalizers",
+	"data",
+	"leftovers",
+	"foreign"
+];
+export type ForceWord = (typeof FORCE_WORDS)[number];
+/** Something that stops a teardown. */
+export interface Blocker {
+	/** Stable, and listed in docs/troubleshooting.md. */
+	readonly code: string;
+	/** What it concerns: a stack, an endpoint, a resource. */
+	readonly object: string;
+	readonly cause: string;
+	/** What to do about it. */
+	readonly next: string;
+	/** The word that accepts this risk, if one does. */
+	readonly force?: ForceWord;
+}
+/** The one family of errors: a code, a cause and the next step. */
+export declare class UnwindError extends Error {
+	readonly blocker: Blocker;
+	readonly name = "UnwindError";
+	readonly code: string;
+	readonly next: string;
+	constructor(blocker: Blocker);
+}
+interface ChangeCounts {
+	readonly create: number;
+	readonly update: number;
+	readonly replace: number;
+	readonly delete: number;
 }
 type Properties = Readonly<Record<string, unknown>>;
 interface Resource {
@@ -117,6 +125,9 @@ interface Resource {
 		readonly update?: number;
 		readonly delete?: number;
 	};
+	/** When Pulumi created it, and when it last changed it, as ISO 8601. */
+	readonly created?: string;
+	readonly modified?: string;
 	readonly inputs?: Properties;
 	readonly outputs?: Properties;
 }
@@ -134,25 +145,41 @@ interface State {
 		readonly resource: Resource;
 	}[];
 }
-export interface Provider {
-	/** The Pulumi package that it knows, such as `kubernetes`. It sees only stacks whose state names that package. */
+type Phase = "services" | "kubernetes";
+interface Provider {
+	/** The version of this interface. */
+	readonly apiVersion: 2;
+	/** Shown in messages. A provider with the name of a built-in one replaces it. */
 	readonly name: string;
-	/**
-	 * Within one stack, a lower pass is destroyed before a higher one, and both before resources that have none.
-	 * Keycloak has 10 and Kubernetes 20.
-	 */
-	readonly pass?: number;
-	/** Asks to be shown a stack whose state doesn't name its package, such as a cluster's. */
-	sees?(state: State): boolean;
+	/** The Pulumi packages that it knows; by default, the one called `name`. It sees each stack that uses any of them. */
+	readonly packages?: readonly string[];
+	/** When its resources are destroyed within one stack. Without a phase, they go with the rest, last. */
+	readonly phase?: Phase;
+	/** Whether it should also see this stack, which uses none of its packages. */
+	appliesTo?(state: State): boolean;
 	/** Changes nothing. Also called for stacks that stay, and again to see whether an endpoint still answers. */
 	inspect(stack: StackView, context: ProviderContext): Promise<Facts>;
-	/** Changes nothing. Called for stacks that go, once it is known what goes with them. */
-	prepare?(stack: StackView, outlook: Outlook, context: ProviderContext): Promise<Preparation>;
+	/** Changes nothing. Called for each stack that goes, once it is known what goes with it. */
+	prepare?(stack: StackView, destroy: DestroyContext, context: ProviderContext): Promise<ProviderPlan>;
+	/**
+	 * The closing check: asks the live API whether these entries of its packages exist. They have left the state, deleted
+	 * or retained; `stack` is still the stack as it was inspected. An entry without an observation counts as not checked.
+	 * Retained entries are also asked about in preflight, and again at the end of the run.
+	 */
+	observe?(stack: StackView, resources: readonly Resource[], context: ProviderContext): Promise<Observation[]>;
 	/** What `unwind status` adds for a live stack, such as leftovers. Changes nothing. */
 	survey?(stack: StackView, context: ProviderContext): Promise<Findings>;
-	/** Asks a cloud about the host of another provider's dead endpoint. Undefined where it has no clue to follow. */
+	/** Asks a cloud about the host of another provider's dead endpoint. Undefined where it has no hint to follow. */
 	findHost?(endpoint: Endpoint, stack: StackView, context: ProviderContext): Promise<HostEvidence | undefined>;
-	/** For resources that ignore the engine's time-out: the entry with their own set. Secrets in it are still sealed. */
+	/**
+	 * A backend may hold gigabytes of stacks that the config doesn't list, so the core keeps only what providers ask for.
+	 * The function returned is given each of their entries, secrets sealed, and returns as little of it as `prepare` needs
+	 * to see in `otherStacks`, or undefined. Provider resources and stack references are always kept.
+	 */
+	selectRelated?(stack: StackView): (resource: Resource) => Resource | undefined;
+	/** Whether its steps look for this cloud volume once the cluster that made it is gone. */
+	sweepsVolume?(id: string): boolean;
+	/** For a resource that ignores the engine's time-out: the entry with its own time-out set. Secrets in it are sealed. */
 	withDeleteTimeout?(resource: Resource, seconds: number): Resource;
 }
 interface StackView {
@@ -160,10 +187,10 @@ interface StackView {
 	/** `organization/project/stack`. */
 	readonly name: string;
 	readonly state: State;
-	/** The environment and working folder that Pulumi's providers get for this stack. */
+	/** The variables and the working folder that Pulumi's providers get for this stack. */
 	readonly env: Readonly<Record<string, string | undefined>>;
 	readonly dir: string;
-	/** Its settings open an ESC environment, which may give Pulumi credentials and variables that `env` lacks. */
+	/** Its settings may open an ESC environment, which can give Pulumi credentials and variables that `env` lacks. */
 	readonly usesEsc: boolean;
 }
 interface ProviderContext {
@@ -175,33 +202,33 @@ interface ProviderContext {
 	once<T>(key: string, compute: () => Promise<T>): Promise<T>;
 	/** Keeps a credential out of every event and report. */
 	readonly conceal: (secret: string) => void;
-	/** Records, for this run, whether a cloud resource that a cluster made, such as a volume, was meant to outlive it. */
-	saw(sighting: {
-		readonly id: string;
-		readonly retained: boolean;
-	}): void;
-	seen(id: string): {
-		readonly retained: boolean;
-	} | undefined;
-	/** Milliseconds that controllers get before `--force finalizers` strips their finalizers. */
-	readonly finalizerGrace: number;
-	/** Milliseconds that one wait for a deletion may take: `--resource-timeout`, or ten minutes. */
-	readonly patience: number;
+	/** How long controllers get before `--force finalizers` strips their finalizers. */
+	readonly finalizerGraceMs: number;
+	/** How long one wait for a deletion may take: `--resource-timeout`, or ten minutes. */
+	readonly deleteTimeoutMs: number;
 }
-interface Remnant {
+interface RemainingResource {
 	readonly object: string;
 	readonly reason: string;
 }
+interface CloudVolume {
+	/** The cloud's id for it. */
+	readonly id: string;
+	/** It is meant to outlive the cluster. */
+	readonly retained: boolean;
+}
 interface Findings {
-	/** Give them whether forced or not: the core moves those whose word was given to the list of what was forced. */
+	/** Return them even when forced: the core moves those whose force word was given to `forced`. */
 	readonly blockers?: readonly Blocker[];
 	readonly warnings?: readonly string[];
 	/** Checks that couldn't be made faithfully. They neither block nor prove. */
 	readonly notChecked?: readonly string[];
 	/** Kept on purpose. */
-	readonly retained?: readonly Remnant[];
-	/** May go on billing. A destroy that reports one exits 1. */
-	readonly leaks?: readonly Remnant[];
+	readonly retained?: readonly RemainingResource[];
+	/** Should be gone, and may go on billing. A destroy that reports one exits 1. */
+	readonly leaks?: readonly RemainingResource[];
+	/** Meant to be retained, but deleted with something else. Announce a state entry in `deletedWithContainer` instead. */
+	readonly lost?: readonly RemainingResource[];
 	/** What was done only because a risk was accepted. */
 	readonly forced?: readonly {
 		readonly word: ForceWord;
@@ -209,108 +236,137 @@ interface Findings {
 	}[];
 	/** What was done that a plain destroy wouldn't have done. */
 	readonly notes?: readonly string[];
+	/** The core collects these for the whole run, and hands them to later steps as `StepContext.volumes`. */
+	readonly volumes?: readonly CloudVolume[];
 }
 interface Endpoint {
 	/** Without credentials. The core compares it with the addresses that other stacks serve. */
 	readonly url: string;
-	/** Said beside it in the plan, such as an account and region. */
+	/** Shown beside it in the plan, such as an account and region. */
 	readonly detail?: string;
 	/** URNs of the provider resources that talk to it. */
 	readonly providers: readonly string[];
 	/**
-	 * `dead`: nothing answers, or a gateway says that nothing is behind it.
-	 * `refused`: it answers, but rejects us or is not the one in the state. A blocker must say which.
-	 * `unchecked`: it couldn't be probed faithfully.
+	 * - `dead`: nothing answers, or a gateway says that nothing is behind it.
+	 * - `refused`: it answers, but rejects us or is not the one in the state. A blocker must say which.
+	 * - `unchecked`: it couldn't be probed faithfully.
 	 */
 	readonly status: "alive" | "dead" | "refused" | "unchecked";
-	/** What answers there isn't shown to be this API: a gateway's own page, redirect or certificate. */
-	readonly stranger?: boolean;
+	/** Something answers there, but isn't shown to be this API: a gateway's own page, redirect or certificate. */
+	readonly unrecognized?: boolean;
 	/** Why it isn't alive. */
 	readonly reason?: string;
 	/**
-	 * `cluster`: its objects own things outside it, and only a stack that serves its URL is its host.
-	 * `service`: all that it holds is data, which goes with the component that `hostedBy` or `dataIn` names.
-	 * `cloud`: nothing hosts it.
+	 * - `cluster`: its objects own things outside it. Only a stack that serves its URL is its host.
+	 * - `service`: it holds nothing but data, which goes with the component that `hostedBy` or `dataIn` names.
+	 * - `cloud`: nothing hosts it.
 	 */
 	readonly kind: "cluster" | "service" | "cloud";
-	/** Clues for `findHost`: names from its settings, and the command and variables that fetch its credentials. */
-	readonly clues?: {
+	/** For `findHost`: names from its settings, and the command and variables that fetch its credentials. */
+	readonly hostHints?: {
 		readonly names?: readonly string[];
 		readonly args?: readonly string[];
 		readonly env?: Readonly<Record<string, string>>;
 	};
 }
-export interface Facts extends Findings {
+interface Facts extends Findings {
 	readonly uses?: readonly Endpoint[];
-	/** Addresses of APIs that resources of this stack provide; `ends` is false where a destroy would leave it running. */
+	/** Addresses of APIs that this stack's resources provide. `ends` is false where a destroy would leave one running. */
 	readonly serves?: readonly {
 		readonly url: string;
 		readonly ends: boolean;
 	}[];
-	/** Containers that this stack owns, and those that it has objects in. Equal keys make an edge; they are printed. */
+	/** Containers that this stack owns, each as a printable key such as `namespace shop at example.com`. */
 	readonly owns?: readonly string[];
+	/** Containers that this stack has objects in. It is destroyed before a stack that `owns` the same key. */
 	readonly inhabits?: readonly string[];
-	/** Storage that outlives this stack, such as a `Retain` volume. Nothing hosted here counts as gone with it. */
+	/** Storage that outlives this stack, such as a `Retain` volume. No service hosted here then counts as gone with it. */
 	readonly keepsData?: readonly string[];
 	/** Fresh settings for provider resources, by URN. The core saves them to the state, as secrets, before a destroy. */
 	readonly settings?: Readonly<Record<string, Properties>>;
 }
 interface HostEvidence {
-	readonly verdict: "gone" | "exists" | "unknown";
+	readonly status: "gone" | "exists" | "unknown";
 	/** Who was asked about what, and the answer. */
 	readonly evidence: string;
 }
-interface Outlook {
-	/** Every other stack that was seen, with when it goes. Secrets of those outside the config are left sealed. */
-	readonly others: readonly {
+interface DestroyContext {
+	/** Every other live stack, and when it goes. One that the config doesn't list has only what `selectRelated` kept. */
+	readonly otherStacks: readonly {
 		readonly name: string;
 		readonly state: State;
 		readonly goes: "earlier" | "alongside" | "later" | "never";
 	}[];
-	/** A state proves that the server at this address goes in this run, with this stack or a later one. */
+	/** The URLs of the backends that hold this environment's stacks, without passwords. */
+	readonly backends: readonly string[];
+	/** Whether a state proves that the server at this address is destroyed in this run. */
 	ends(url: string): boolean;
-	/** A later stage still has resources of a lower pass, which may need what runs on this provider's endpoints. */
-	readonly lowerPassFollows: boolean;
-	/** This provider's resources that are forgotten rather than deleted, their endpoint being dead. */
+	/** Whether the provider of some stack that goes will look for this cloud volume. */
+	sweepsVolume(id: string): boolean;
+	/** This stage or a later one has other stacks of an earlier phase, which may need what runs on these endpoints. */
+	readonly earlierPhaseFollows: boolean;
+	/** URNs that are forgotten rather than deleted, because their endpoint is dead. */
 	readonly forgotten: ReadonlySet<string>;
-	/** `--full-only`: give blockers as ever; the core runs none of the steps but those of kinds `empty`, `forget` and `verify`. */
+	/** `--full-only`. Return blockers as usual; the core runs only the steps of kinds `empty`, `forget` and `verify`. */
 	readonly fullOnly: boolean;
 }
-interface Preparation extends Findings {
-	/** URNs of retained resources that die with a container all the same. The core warns, and doesn't call them kept. */
-	readonly doomed?: readonly string[];
-	/** Run in this order. */
+interface ProviderPlan extends Findings {
+	/** URNs of retained resources that are deleted with their container anyway. The plan announces them as lost. */
+	readonly deletedWithContainer?: readonly string[];
+	/** They run in this order. */
 	readonly steps?: readonly ProviderStep[];
 }
-export interface ProviderStep {
+interface ProviderStep {
 	/**
-	 * `verify` steps run after the stack's destroy, even a failed one; `wait` and `verify` steps delete nothing unless
-	 * forced. All kinds but `verify` run before the pass of this provider, or before the final destroy if it has none.
+	 * A `verify` step runs after the stack's destroy, even a failed one. All other kinds run before this provider's pass,
+	 * or before the final destroy if it has no phase. `wait` and `verify` steps delete nothing unless forced.
 	 */
 	readonly kind: "drain" | "container" | "empty" | "forget" | "wait" | "verify";
 	/** One line of the plan, starting with a verb. */
 	readonly title: string;
 	readonly details?: readonly string[];
 	/** URNs that Pulumi must have destroyed, with all their dependents, before this step. */
-	readonly first?: readonly string[];
-	/** URNs that Pulumi must not destroy before this step, which comes forward if an earlier pass would reach them. */
-	readonly guards?: readonly string[];
-	/** URNs that this step means to drop from the state. */
+	readonly destroyFirst?: readonly string[];
+	/** URNs that Pulumi must not destroy before this step. The step moves up if an earlier pass would reach them. */
+	readonly runsBefore?: readonly string[];
+	/** URNs that this step drops from the state. */
 	readonly drops?: readonly string[];
+	/**
+	 * URNs whose resources this step deletes or empties, though their entries stay for Pulumi. The step runs only if
+	 * Pulumi's preview deletes all that it `deletes` and `drops`, and if those entries haven't changed since the plan.
+	 */
+	readonly deletes?: readonly string[];
 	/** It reaches beyond its own stack, so it waits until the other stacks of its stage have got as far. */
-	readonly wide?: boolean;
+	readonly clusterWide?: boolean;
 	/** Must be safe to run again. Fails by throwing an `UnwindError`. */
 	run(context: StepContext): Promise<void>;
 }
 interface StepContext extends ProviderContext {
+	/** The volumes that any provider has reported in this run so far, by id. */
+	readonly volumes: ReadonlyMap<string, CloudVolume>;
 	/** Says what the step waits for, and why. The last words are quoted if time runs out. */
 	waiting(what: string): void;
 	/** Adds to the report at once, so that it stands even if the step fails later. */
 	report(findings: Findings): void;
-	/** Drops entries from the state, after a backup. Only for what the live API has shown gone, or else, if forced, `unproven`. */
+	/** Adds plain values to an entry's outputs, after a backup, for a rerun to find. */
+	saveOutputs(urn: string, outputs: Properties, reason: string): Promise<void>;
+	/**
+	 * Drops entries from the state, after a backup. Use it only for what the live API has shown gone. Where a force word
+	 * stands in for that proof, pass `unproven`.
+	 */
 	drop(urns: readonly string[], evidence: string, how?: {
 		readonly unproven: boolean;
 	}): Promise<void>;
+}
+interface Observation {
+	/** One of the entries that `observe` was given. */
+	readonly resource: Resource;
+	/** `exempt`: Pulumi's delete isn't meant to remove anything, as with a patch or an adopted built-in. */
+	readonly status: "absent" | "present" | "exempt" | "unknown";
+	/** Its name in the API's own words, such as `Service shop/web`. */
+	readonly object?: string;
+	/** Why it is unknown, or what holds it. Entries with the same reason share one line of the report. */
+	readonly reason?: string;
 }
 interface Edge {
 	readonly from: string;
@@ -335,20 +391,22 @@ interface Forced {
 	readonly word: ForceWord;
 	readonly what: string;
 }
-interface Remarks {
+interface Diagnostics {
 	readonly blockers: readonly Blocker[];
 	readonly forced: readonly Forced[];
 	readonly warnings: readonly string[];
 	/** Checks that couldn't be made faithfully. They neither block nor prove. */
 	readonly notChecked: readonly string[];
 	/** Kept on purpose. */
-	readonly retained: readonly Remnant[];
+	readonly retained: readonly RemainingResource[];
 	/** May still exist, and bill. */
-	readonly leaks: readonly Remnant[];
+	readonly leaks: readonly RemainingResource[];
+	/** Meant to be retained, but deleted with something else, such as its namespace. */
+	readonly lost?: readonly RemainingResource[];
 	readonly notes: readonly string[];
 }
 /** One stack of the environment. */
-export interface PlannedComponent extends Remarks {
+export interface PlannedComponent extends Diagnostics {
 	/** Its name; `name[stack]` where a glob matched. */
 	readonly id: string;
 	readonly name: string;
@@ -359,10 +417,12 @@ export interface PlannedComponent extends Remarks {
 	readonly reason?: string;
 	readonly stage?: number;
 	readonly resources: number;
+	/** In a deploy's dry run: what Pulumi's preview counted. Absent where the stack couldn't be previewed. */
+	readonly changes?: ChangeCounts;
 	readonly endpoints: readonly Pick<Endpoint, "url" | "detail" | "status">[];
 }
 /** Plain data. A dry run prints the very plan that a real run executes. */
-export interface Plan extends Remarks {
+export interface Plan extends Diagnostics {
 	readonly version: 1;
 	readonly operation: "deploy" | "destroy";
 	readonly environment: string;
@@ -372,67 +432,7 @@ export interface Plan extends Remarks {
 	readonly edges: readonly Edge[];
 	readonly steps: readonly Step[];
 }
-/**
- * - `destroyed`: deleted, one by one or with its container, and the state is empty.
- * - `deployed`: brought up to date.
- * - `absent`: no such stack, or already empty.
- * - `forgotten`: dropped from state because its host is gone; see `evidence` and `backups`.
- * - `kept`: left on purpose.
- * - `failed`: tried; see `left` and `blockers`.
- * - `blocked`: not tried; see `blockers` and `reason`.
- * - `planned`: a dry run, in which it would have been tried.
- */
-export type Outcome = "destroyed" | "deployed" | "absent" | "forgotten" | "kept" | "failed" | "blocked" | "planned";
-type Result = "succeeded" | "refused" | "failed" | "leaked" | "cancelled" | "timed-out";
-export interface ComponentReport extends Remarks {
-	/** Its name; `name[stack]` where a glob matched. */
-	readonly id: string;
-	readonly name: string;
-	/** `organization/project/stack`. */
-	readonly stack: string;
-	readonly outcome: Outcome;
-	/** Why it is absent, kept or blocked. */
-	readonly reason?: string;
-	readonly stage?: number;
-	readonly start?: string;
-	readonly end?: string;
-	/** Resources in its state at the start; how many of them were deleted or forgotten; and how many it holds now. */
-	readonly counts: {
-		readonly before: number;
-		readonly deleted: number;
-		readonly forgotten: number;
-		readonly left: number;
-	};
-	/** URNs that a failed destroy left, up to 100. */
-	readonly left: readonly string[];
-	/** Why entries were dropped from its state. */
-	readonly evidence: readonly string[];
-	/** Files that `unwind restore` takes. */
-	readonly backups: readonly string[];
-	/** The stack itself was removed from the backend. */
-	readonly removed: boolean;
-}
-interface StepReport extends Step {
-	readonly status: "done" | "failed" | "skipped";
-	readonly start?: string;
-	readonly end?: string;
-}
-/** What a run did. Later releases may add fields without raising `version`. */
-export interface Report extends Remarks {
-	readonly version: 1;
-	readonly operation: Plan["operation"];
-	readonly environment: string;
-	readonly backend: string;
-	readonly dryRun: boolean;
-	readonly result: Result;
-	/** 0 all gone; 1 refused, failed, or something may have leaked; 8 cancelled; 9 out of time. */
-	readonly exitCode: number;
-	readonly start: string;
-	readonly end: string;
-	readonly components: readonly ComponentReport[];
-	readonly steps: readonly StepReport[];
-}
-type Happening = 
+type EventBody = 
 /** The backend is known, and inspection begins. */
 {
 	readonly type: "start";
@@ -463,17 +463,72 @@ type Happening =
 	readonly component?: string;
 	readonly message: string;
 }
+/** A warning of Pulumi's or a provider's, as it is given. The report has it too. */
+ | {
+	readonly type: "warning";
+	readonly component?: string;
+	readonly message: string;
+}
 /** A line that a hook printed. */
  | {
 	readonly type: "output";
 	readonly component?: string;
 	readonly line: string;
 };
-export type UnwindEvent = Happening & {
+export type UnwindEvent = EventBody & {
 	readonly environment: string;
 	/** ISO 8601. */
 	readonly time: string;
 };
+/** @deprecated Use `Provider` from `pulumi-unwind/provider`, whose comments explain these fields too. */
+interface ProviderV1 {
+	readonly apiVersion?: undefined;
+	/** The one Pulumi package that it knows. */
+	readonly name: string;
+	/** Lower numbers are destroyed first. The phase `services` is 10, and `kubernetes` is 20. */
+	readonly pass?: number;
+	sees?(state: State): boolean;
+	inspect(stack: StackView, context: ContextV1): Promise<FactsV1>;
+	prepare?(stack: StackView, outlook: OutlookV1, context: ContextV1): Promise<PreparationV1>;
+	survey?(stack: StackView, context: ContextV1): Promise<Findings>;
+	findHost?(endpoint: EndpointV1, stack: StackView, context: ContextV1): Promise<HostEvidenceV1 | undefined>;
+	withDeleteTimeout?(resource: Resource, seconds: number): Resource;
+}
+interface ContextV1 extends Omit<ProviderContext, "finalizerGraceMs" | "deleteTimeoutMs"> {
+	saw(volume: CloudVolume): void;
+	seen(id: string): {
+		readonly retained: boolean;
+	} | undefined;
+	readonly finalizerGrace: number;
+	readonly patience: number;
+}
+interface EndpointV1 extends Omit<Endpoint, "unrecognized" | "hostHints"> {
+	readonly stranger?: boolean;
+	readonly clues?: Endpoint["hostHints"];
+}
+/** @deprecated Use `Facts` from `pulumi-unwind/provider`. */
+interface FactsV1 extends Omit<Facts, "uses"> {
+	readonly uses?: readonly EndpointV1[];
+}
+interface HostEvidenceV1 {
+	readonly verdict: "gone" | "exists" | "unknown";
+	readonly evidence: string;
+}
+interface OutlookV1 extends Pick<DestroyContext, "ends" | "forgotten" | "fullOnly"> {
+	readonly others: DestroyContext["otherStacks"];
+	readonly lowerPassFollows: boolean;
+}
+interface PreparationV1 extends Findings {
+	readonly doomed?: readonly string[];
+	readonly steps?: readonly ProviderStepV1[];
+}
+/** @deprecated Use `ProviderStep` from `pulumi-unwind/provider`. */
+interface ProviderStepV1 extends Pick<ProviderStep, "kind" | "title" | "details" | "drops"> {
+	readonly first?: readonly string[];
+	readonly guards?: readonly string[];
+	readonly wide?: boolean;
+	run(context: ContextV1 & Pick<StepContext, "waiting" | "report" | "drop">): Promise<void>;
+}
 /** What every call takes. Durations are text, such as `90s` or `1h30m`. */
 export interface CommonOptions {
 	/** From `loadConfig`, or a plain object. */
@@ -488,16 +543,16 @@ export interface CommonOptions {
 	readonly killSignal?: AbortSignal;
 	readonly onEvent?: (event: UnwindEvent) => void;
 	/** Your own providers. One with the name of a built-in one takes its place. */
-	readonly providers?: readonly Provider[];
+	readonly providers?: readonly (Provider | ProviderV1)[];
 }
 export interface DeployOptions extends CommonOptions {
 	/** These components alone. */
 	readonly only?: readonly string[];
 	/** All but these. A destroy also leaves what they depend on. */
 	readonly except?: readonly string[];
-	/** With `only`: also what stands on them. */
+	/** With `only`: also what depends on them. */
 	readonly withDependents?: boolean;
-	/** Plans, and changes nothing. */
+	/** Plans, and changes nothing. A deploy's dry run also has Pulumi preview each stack. */
 	readonly dryRun?: boolean;
 	/** Asked before the first change, unless the run is refused or has nothing to do. False cancels. */
 	readonly confirm?: (plan: Plan) => boolean | Promise<boolean>;
@@ -536,6 +591,78 @@ export interface DestroyOptions extends DeployOptions {
 	/** One untargeted destroy per stack: no passes, drain or container deletes. */
 	readonly fullOnly?: boolean;
 }
+interface Verified {
+	/** Confirmed gone. */
+	readonly gone: number;
+	/** Retained, and confirmed to be there. */
+	readonly retained: number;
+	/** Not checked: they were forgotten, their API couldn't be asked, or unwind has no check for their provider. */
+	readonly unchecked: number;
+}
+/**
+ * - `destroyed`: deleted, one by one or with its container, and the state is empty.
+ * - `deployed`: brought up to date.
+ * - `absent`: no such stack, or already empty.
+ * - `forgotten`: dropped from state because its host is gone; see `evidence` and `backups`.
+ * - `kept`: left on purpose.
+ * - `failed`: tried; see `left` and `blockers`.
+ * - `blocked`: not tried; see `blockers` and `reason`.
+ * - `planned`: a dry run, in which it would have been tried.
+ */
+export type Outcome = "destroyed" | "deployed" | "absent" | "forgotten" | "kept" | "failed" | "blocked" | "planned";
+type Result = "succeeded" | "refused" | "failed" | "leaked" | "cancelled" | "timed-out";
+export interface ComponentReport extends Diagnostics {
+	/** Its name; `name[stack]` where a glob matched. */
+	readonly id: string;
+	readonly name: string;
+	/** `organization/project/stack`. */
+	readonly stack: string;
+	readonly outcome: Outcome;
+	/** Why it is absent, kept or blocked. */
+	readonly reason?: string;
+	readonly stage?: number;
+	readonly start?: string;
+	readonly end?: string;
+	/** Resources in its state at the start; how many of them were deleted or forgotten; and how many it holds now. */
+	readonly counts: {
+		readonly before: number;
+		readonly deleted: number;
+		readonly forgotten: number;
+		readonly left: number;
+	};
+	/** After a destroy: what the live APIs said of the entries that left its state. */
+	readonly verified?: Verified;
+	/** What a deploy changed or, in a dry run, what Pulumi's preview would change. */
+	readonly changes?: ChangeCounts;
+	/** URNs that a failed destroy left, up to 100. */
+	readonly left: readonly string[];
+	/** Why entries were dropped from its state. */
+	readonly evidence: readonly string[];
+	/** Files that `unwind restore` takes. */
+	readonly backups: readonly string[];
+	/** The stack itself was removed from the backend. */
+	readonly removed: boolean;
+}
+interface StepReport extends Step {
+	readonly status: "done" | "failed" | "skipped";
+	readonly start?: string;
+	readonly end?: string;
+}
+/** What a run did. Later releases may add fields without raising `version`. */
+export interface Report extends Diagnostics {
+	readonly version: 1;
+	readonly operation: Plan["operation"];
+	readonly environment: string;
+	readonly backend: string;
+	readonly dryRun: boolean;
+	readonly result: Result;
+	/** 0 all gone; 1 refused, failed, or something may have leaked; 8 cancelled; 9 out of time. */
+	readonly exitCode: number;
+	readonly start: string;
+	readonly end: string;
+	readonly components: readonly ComponentReport[];
+	readonly steps: readonly StepReport[];
+}
 /**
  * Brings an environment up in dependency order, creating the stacks that are missing.
  * @returns the report, also of a deploy that failed or was stopped.
@@ -568,7 +695,7 @@ export interface DrainOptions extends Pick<DestroyOptions, Shared> {
 	/** Asked before the first change, unless the drain is refused or has nothing to do. False cancels. */
 	readonly confirm?: (plan: DrainPlan) => boolean | Promise<boolean>;
 }
-export interface DrainPlan extends Remarks {
+export interface DrainPlan extends Diagnostics {
 	readonly server: string;
 	readonly context: string;
 	/** What it does, in order; nothing where every namespace is absent. */
@@ -615,6 +742,8 @@ export interface FleetReport {
 	}[];
 	/** Why some environments couldn't even be planned. */
 	readonly blockers: readonly Blocker[];
+	/** About the options that the call was given. */
+	readonly warnings?: readonly string[];
 }
 /**
  * Destroys many environments under one confirmation and one concurrency limit. A failure in one doesn't stop the
@@ -647,7 +776,7 @@ export interface Restoration {
  */
 export declare function restore({ file, confirm, ...options }: RestoreOptions): Promise<Restoration>;
 /** One stack as it is now. `blockers` are those that it shows by itself; `plan` finds all. */
-export interface ComponentStatus extends Remarks, Pick<PlannedComponent, "id" | "name" | "stack" | "resources" | "endpoints"> {
+export interface ComponentStatus extends Diagnostics, Pick<PlannedComponent, "id" | "name" | "stack" | "resources" | "endpoints"> {
 	readonly state: "live" | "empty" | "missing" | "unreadable";
 	readonly lastUpdate?: {
 		readonly kind: string;
@@ -660,6 +789,8 @@ export interface Status {
 	readonly environment: string;
 	readonly backend: string;
 	readonly components: readonly ComponentStatus[];
+	/** About the options that the call was given. */
+	readonly warnings?: readonly string[];
 }
 /**
  * What an environment holds now, whether its endpoints answer, and what its clusters have left behind. Changes nothing.
@@ -672,5 +803,11 @@ export declare const status: (options: CommonOptions) => Promise<Status>;
  * @throws {@link UnwindError} with the line and column of the first mistake.
  */
 export declare function loadConfig(file?: string): Promise<Config>;
+
+export {
+	FactsV1 as Facts,
+	ProviderStepV1 as ProviderStep,
+	ProviderV1 as Provider,
+};
 
 export {};

@@ -21,6 +21,13 @@ interface Blocker {
 	/** The word that accepts this risk, if one does. */
 	readonly force?: ForceWord;
 }
+interface ChangeCounts {
+	readonly create: number;
+	readonly update: number;
+	readonly replace: number;
+	readonly delete: number;
+}
+type Properties = Readonly<Record<string, unknown>>;
 interface ProviderContext {
 	/** Aborts on cancellation and at the run's deadlines. Its reason is the error to throw. */
 	readonly signal: AbortSignal;
@@ -30,33 +37,33 @@ interface ProviderContext {
 	once<T>(key: string, compute: () => Promise<T>): Promise<T>;
 	/** Keeps a credential out of every event and report. */
 	readonly conceal: (secret: string) => void;
-	/** Records, for this run, whether a cloud resource that a cluster made, such as a volume, was meant to outlive it. */
-	saw(sighting: {
-		readonly id: string;
-		readonly retained: boolean;
-	}): void;
-	seen(id: string): {
-		readonly retained: boolean;
-	} | undefined;
-	/** Milliseconds that controllers get before `--force finalizers` strips their finalizers. */
-	readonly finalizerGrace: number;
-	/** Milliseconds that one wait for a deletion may take: `--resource-timeout`, or ten minutes. */
-	readonly patience: number;
+	/** How long controllers get before `--force finalizers` strips their finalizers. */
+	readonly finalizerGraceMs: number;
+	/** How long one wait for a deletion may take: `--resource-timeout`, or ten minutes. */
+	readonly deleteTimeoutMs: number;
 }
-interface Remnant {
+interface RemainingResource {
 	readonly object: string;
 	readonly reason: string;
 }
+interface CloudVolume {
+	/** The cloud's id for it. */
+	readonly id: string;
+	/** It is meant to outlive the cluster. */
+	readonly retained: boolean;
+}
 interface Findings {
-	/** Give them whether forced or not: the core moves those whose word was given to the list of what was forced. */
+	/** Return them even when forced: the core moves those whose force word was given to `forced`. */
 	readonly blockers?: readonly Blocker[];
 	readonly warnings?: readonly string[];
 	/** Checks that couldn't be made faithfully. They neither block nor prove. */
 	readonly notChecked?: readonly string[];
 	/** Kept on purpose. */
-	readonly retained?: readonly Remnant[];
-	/** May go on billing. A destroy that reports one exits 1. */
-	readonly leaks?: readonly Remnant[];
+	readonly retained?: readonly RemainingResource[];
+	/** Should be gone, and may go on billing. A destroy that reports one exits 1. */
+	readonly leaks?: readonly RemainingResource[];
+	/** Meant to be retained, but deleted with something else. Announce a state entry in `deletedWithContainer` instead. */
+	readonly lost?: readonly RemainingResource[];
 	/** What was done only because a risk was accepted. */
 	readonly forced?: readonly {
 		readonly word: ForceWord;
@@ -64,32 +71,34 @@ interface Findings {
 	}[];
 	/** What was done that a plain destroy wouldn't have done. */
 	readonly notes?: readonly string[];
+	/** The core collects these for the whole run, and hands them to later steps as `StepContext.volumes`. */
+	readonly volumes?: readonly CloudVolume[];
 }
 interface Endpoint {
 	/** Without credentials. The core compares it with the addresses that other stacks serve. */
 	readonly url: string;
-	/** Said beside it in the plan, such as an account and region. */
+	/** Shown beside it in the plan, such as an account and region. */
 	readonly detail?: string;
 	/** URNs of the provider resources that talk to it. */
 	readonly providers: readonly string[];
 	/**
-	 * `dead`: nothing answers, or a gateway says that nothing is behind it.
-	 * `refused`: it answers, but rejects us or is not the one in the state. A blocker must say which.
-	 * `unchecked`: it couldn't be probed faithfully.
+	 * - `dead`: nothing answers, or a gateway says that nothing is behind it.
+	 * - `refused`: it answers, but rejects us or is not the one in the state. A blocker must say which.
+	 * - `unchecked`: it couldn't be probed faithfully.
 	 */
 	readonly status: "alive" | "dead" | "refused" | "unchecked";
-	/** What answers there isn't shown to be this API: a gateway's own page, redirect or certificate. */
-	readonly stranger?: boolean;
+	/** Something answers there, but isn't shown to be this API: a gateway's own page, redirect or certificate. */
+	readonly unrecognized?: boolean;
 	/** Why it isn't alive. */
 	readonly reason?: string;
 	/**
-	 * `cluster`: its objects own things outside it, and only a stack that serves its URL is its host.
-	 * `service`: all that it holds is data, which goes with the component that `hostedBy` or `dataIn` names.
-	 * `cloud`: nothing hosts it.
+	 * - `cluster`: its objects own things outside it. Only a stack that serves its URL is its host.
+	 * - `service`: it holds nothing but data, which goes with the component that `hostedBy` or `dataIn` names.
+	 * - `cloud`: nothing hosts it.
 	 */
 	readonly kind: "cluster" | "service" | "cloud";
-	/** Clues for `findHost`: names from its settings, and the command and variables that fetch its credentials. */
-	readonly clues?: {
+	/** For `findHost`: names from its settings, and the command and variables that fetch its credentials. */
+	readonly hostHints?: {
 		readonly names?: readonly string[];
 		readonly args?: readonly string[];
 		readonly env?: Readonly<Record<string, string>>;
@@ -97,30 +106,42 @@ interface Endpoint {
 }
 interface ProviderStep {
 	/**
-	 * `verify` steps run after the stack's destroy, even a failed one; `wait` and `verify` steps delete nothing unless
-	 * forced. All kinds but `verify` run before the pass of this provider, or before the final destroy if it has none.
+	 * A `verify` step runs after the stack's destroy, even a failed one. All other kinds run before this provider's pass,
+	 * or before the final destroy if it has no phase. `wait` and `verify` steps delete nothing unless forced.
 	 */
 	readonly kind: "drain" | "container" | "empty" | "forget" | "wait" | "verify";
 	/** One line of the plan, starting with a verb. */
 	readonly title: string;
 	readonly details?: readonly string[];
 	/** URNs that Pulumi must have destroyed, with all their dependents, before this step. */
-	readonly first?: readonly string[];
-	/** URNs that Pulumi must not destroy before this step, which comes forward if an earlier pass would reach them. */
-	readonly guards?: readonly string[];
-	/** URNs that this step means to drop from the state. */
+	readonly destroyFirst?: readonly string[];
+	/** URNs that Pulumi must not destroy before this step. The step moves up if an earlier pass would reach them. */
+	readonly runsBefore?: readonly string[];
+	/** URNs that this step drops from the state. */
 	readonly drops?: readonly string[];
+	/**
+	 * URNs whose resources this step deletes or empties, though their entries stay for Pulumi. The step runs only if
+	 * Pulumi's preview deletes all that it `deletes` and `drops`, and if those entries haven't changed since the plan.
+	 */
+	readonly deletes?: readonly string[];
 	/** It reaches beyond its own stack, so it waits until the other stacks of its stage have got as far. */
-	readonly wide?: boolean;
+	readonly clusterWide?: boolean;
 	/** Must be safe to run again. Fails by throwing an `UnwindError`. */
 	run(context: StepContext): Promise<void>;
 }
 interface StepContext extends ProviderContext {
+	/** The volumes that any provider has reported in this run so far, by id. */
+	readonly volumes: ReadonlyMap<string, CloudVolume>;
 	/** Says what the step waits for, and why. The last words are quoted if time runs out. */
 	waiting(what: string): void;
 	/** Adds to the report at once, so that it stands even if the step fails later. */
 	report(findings: Findings): void;
-	/** Drops entries from the state, after a backup. Only for what the live API has shown gone, or else, if forced, `unproven`. */
+	/** Adds plain values to an entry's outputs, after a backup, for a rerun to find. */
+	saveOutputs(urn: string, outputs: Properties, reason: string): Promise<void>;
+	/**
+	 * Drops entries from the state, after a backup. Use it only for what the live API has shown gone. Where a force word
+	 * stands in for that proof, pass `unproven`.
+	 */
 	drop(urns: readonly string[], evidence: string, how?: {
 		readonly unproven: boolean;
 	}): Promise<void>;
@@ -147,19 +168,21 @@ interface Forced {
 	readonly word: ForceWord;
 	readonly what: string;
 }
-interface Remarks {
+interface Diagnostics {
 	readonly blockers: readonly Blocker[];
 	readonly forced: readonly Forced[];
 	readonly warnings: readonly string[];
 	/** Checks that couldn't be made faithfully. They neither block nor prove. */
 	readonly notChecked: readonly string[];
 	/** Kept on purpose. */
-	readonly retained: readonly Remnant[];
+	readonly retained: readonly RemainingResource[];
 	/** May still exist, and bill. */
-	readonly leaks: readonly Remnant[];
+	readonly leaks: readonly RemainingResource[];
+	/** Meant to be retained, but deleted with something else, such as its namespace. */
+	readonly lost?: readonly RemainingResource[];
 	readonly notes: readonly string[];
 }
-interface PlannedComponent extends Remarks {
+interface PlannedComponent extends Diagnostics {
 	/** Its name; `name[stack]` where a glob matched. */
 	readonly id: string;
 	readonly name: string;
@@ -170,9 +193,11 @@ interface PlannedComponent extends Remarks {
 	readonly reason?: string;
 	readonly stage?: number;
 	readonly resources: number;
+	/** In a deploy's dry run: what Pulumi's preview counted. Absent where the stack couldn't be previewed. */
+	readonly changes?: ChangeCounts;
 	readonly endpoints: readonly Pick<Endpoint, "url" | "detail" | "status">[];
 }
-interface Plan extends Remarks {
+interface Plan extends Diagnostics {
 	readonly version: 1;
 	readonly operation: "deploy" | "destroy";
 	readonly environment: string;
@@ -182,8 +207,7 @@ interface Plan extends Remarks {
 	readonly edges: readonly Edge[];
 	readonly steps: readonly Step[];
 }
-type Result = "succeeded" | "refused" | "failed" | "leaked" | "cancelled" | "timed-out";
-type Happening = 
+type EventBody = 
 /** The backend is known, and inspection begins. */
 {
 	readonly type: "start";
@@ -214,17 +238,24 @@ type Happening =
 	readonly component?: string;
 	readonly message: string;
 }
+/** A warning of Pulumi's or a provider's, as it is given. The report has it too. */
+ | {
+	readonly type: "warning";
+	readonly component?: string;
+	readonly message: string;
+}
 /** A line that a hook printed. */
  | {
 	readonly type: "output";
 	readonly component?: string;
 	readonly line: string;
 };
-type UnwindEvent = Happening & {
+type UnwindEvent = EventBody & {
 	readonly environment: string;
 	/** ISO 8601. */
 	readonly time: string;
 };
+type Result = "succeeded" | "refused" | "failed" | "leaked" | "cancelled" | "timed-out";
 type CleaningResult = Exclude<Result, "leaked">;
 interface WorkspaceReport {
 	readonly id: string;
@@ -264,10 +295,10 @@ export interface WorkspacesReport {
 	/** The Kubernetes API. */
 	readonly server: string;
 	readonly namespaces: readonly NamespaceReport[];
-	/** Those of no one namespace. */
+	/** Blockers that concern the whole run, not one namespace. */
 	readonly blockers: readonly Blocker[];
 }
-interface Site {
+interface CleanerSettings {
 	/** A path, or the contents. By default it is found as `kubectl` finds it. */
 	readonly kubeconfig?: string;
 	readonly context?: string;
@@ -289,7 +320,7 @@ interface Site {
 	/** How long another cleaning of the namespace is waited for. By default `30s`. */
 	readonly lockWait?: string;
 }
-interface Cleaning {
+interface CleanRequest {
 	readonly user?: string;
 	/** With `user`, it must be that user's. */
 	readonly namespace?: string;
@@ -311,7 +342,7 @@ interface Cleaning {
 	/** Gets a dry run's report, unless that has nothing to delete. False cancels; only what it shows is deleted. */
 	readonly confirm?: (plan: WorkspacesReport) => boolean | Promise<boolean>;
 }
-export type CleanWorkspacesOptions = Site & Cleaning;
+export type CleanWorkspacesOptions = CleanerSettings & CleanRequest;
 /**
  * Removes the folders that belong to no workspace from the volume of one user, or of all. With `deleteAllWorkspaces`
  * it first stops and deletes the workspaces.

@@ -28,7 +28,10 @@ export async function contest<Name extends string>(
   rounds: number,
 ): Promise<Record<Name, Figure>> {
   const entries = Object.entries<Contender>(contenders).map(([name, stage]) => ({
-    ...{ name, stage, times: [] as number[], peaks: [] as number[] },
+    name,
+    stage,
+    times: [] as number[],
+    peaks: [] as number[],
   }));
   for (let round = 0; round < rounds; round++) {
     for (const { name, stage, times, peaks } of entries) {

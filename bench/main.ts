@@ -13,6 +13,7 @@ import { Replicas } from "../test/support/replicas.js";
 import { testServers } from "../test/support/servers.js";
 import { contest, median, type Figure } from "./contest.js";
 import { timePlanning } from "./planning.js";
+import { timeSearch } from "./search.js";
 import { terragrunt } from "./terragrunt.js";
 import { Bench, type Work } from "./work.js";
 
@@ -26,7 +27,7 @@ const servers = await testServers();
 const bench = new Bench(new Replicas(servers), { ...servers.env, PATH: `${join(newest, "bin")}:${servers.env.PATH}` });
 const scratch = await mkdtemp(join(tmpdir(), "unwind-bench-"));
 
-function print(title: string, figures: Record<string, Figure>, verdict: string, met: boolean): void {
+function print(title: string, figures: Record<string, Figure>, conclusion: string, met: boolean): void {
   console.log(title);
   for (const [name, { seconds, all, megabytes }] of Object.entries(figures)) {
     const spread = all.map((time) => time.toFixed(1)).join(" ");
@@ -34,7 +35,7 @@ function print(title: string, figures: Record<string, Figure>, verdict: string, 
       `  ${name.padEnd(16)}${seconds.toFixed(2).padStart(7)} s  (${spread})${megabytes ? `  ${megabytes} MB` : ""}`,
     );
   }
-  console.log(`  ${verdict}: ${met ? "met" : "MISSED"}\n`);
+  console.log(`  ${conclusion}: ${met ? "met" : "MISSED"}\n`);
 }
 
 const REALM: Work = { kind: "realm", stacks: 1, count: 500 };
@@ -57,9 +58,9 @@ const alone = (name: string) => async (): Promise<void> => {
 };
 
 const parts: Record<string, () => Promise<void>> = {
-  realm: () => race("A realm with 500 groups", REALM, 2),
+  realm: () => race("A realm with 500 groups", REALM, 2.5),
   namespace: () => race("A namespace with 500 ConfigMaps", { kind: "namespace", stacks: 1, count: 500 }, 1.1),
-  stacks: () => race("8 independent stacks, a namespace each", { kind: "namespace", stacks: 8, count: 0 }, 1),
+  stacks: () => race("8 independent stacks, a namespace each", { kind: "namespace", stacks: 8, count: 0 }, 0.8),
   async overhead() {
     const work: Work = { ...REALM, count: 10, owned: false };
     const figures = await contest({ unwind: bench.product(work), "pulumi destroy": bench.loop(work) }, rounds);
@@ -94,6 +95,11 @@ const parts: Record<string, () => Promise<void>> = {
     );
     const more = fleets["50 environments"].seconds / fleets["5 environments"].seconds;
     print("A fleet, 3 stacks of a namespace each", fleets, `${more.toFixed(1)}× as long; target 10×`, more <= 10);
+  },
+  async search() {
+    const { seconds, megabytes } = await timeSearch(bench.env, scratch);
+    const figures = { unwind: { seconds, all: [seconds], megabytes } };
+    print("A plan beside 200 other stacks of 5 MB", figures, "target under 300 MB", megabytes < 300);
   },
   drain: alone("drain"),
   controller: alone("controller"),

@@ -3,14 +3,20 @@
 //   npx tsx custom-provider.ts STACK [data]
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { destroy, loadConfig, type Provider } from "pulumi-unwind";
+import { destroy, loadConfig } from "pulumi-unwind";
+import type { Provider } from "pulumi-unwind/provider";
 
 const files: Provider = {
+  apiVersion: 2,
   name: "files",
   inspect: () => Promise.resolve({}),
   async prepare(stack) {
-    const owned = (stack.state.resources ?? []).filter((it) => it.type === "files:index:Folder" && !it.external);
-    const listed = await Promise.all(owned.map(async ({ id = "" }) => ({ path: id, names: await readdir(id) })));
+    const owned = (stack.state.resources ?? []).filter(
+      (it) => it.type === "files:index:Folder" && !it.external && !it.retainOnDelete,
+    );
+    const listed = await Promise.all(
+      owned.map(async ({ urn, id = "" }) => ({ urn, path: id, names: await readdir(id) })),
+    );
     const full = listed.filter(({ names }) => names.length > 0);
     return {
       // The core drops a blocker whose word was given, and runs no step while one stands.
@@ -21,9 +27,10 @@ const files: Provider = {
         next: "Move them away, or accept their loss with the force word `data`.",
         force: "data",
       })),
-      steps: full.map(({ path }) => ({
+      steps: full.map(({ urn, path }) => ({
         kind: "empty",
         title: `empty ${path}`,
+        deletes: [urn],
         async run() {
           for (const name of await readdir(path)) await rm(join(path, name), { recursive: true });
         },

@@ -37,11 +37,13 @@ async function page(path: string, text: string): Promise<[string, string]> {
 }
 
 const reports = createGenerator({ path: "dist/actions/fleet.d.ts", skipTypeCheck: true, additionalProperties: true });
-const [library = "", resource = "", workspaces = ""] = generateDtsBundle(
-  ["dist/index.d.ts", "dist/resource/index.d.ts", "dist/workspaces/index.d.ts"].map((filePath) => ({
-    filePath,
-    output: { noBanner: true, exportReferencedTypes: false },
-  })),
+const [library = "", provider = "", resource = "", workspaces = ""] = generateDtsBundle(
+  ["dist/index.d.ts", "dist/provider.d.ts", "dist/resource/index.d.ts", "dist/workspaces/index.d.ts"].map(
+    (filePath) => ({
+      filePath,
+      output: { noBanner: true, exportReferencedTypes: false },
+    }),
+  ),
   { preferredConfigPath: "tsconfig.json" },
 );
 const files: [string, string][] = [
@@ -50,6 +52,7 @@ const files: [string, string][] = [
   ["schema/fleet-report.schema.json", json(reports.createSchema("FleetReport"))],
   ["deploy/chart/crds/teardownpolicies.yaml", crdYaml()],
   ["api/index.d.ts", library],
+  ["api/provider.d.ts", provider],
   ["api/resource.d.ts", resource],
   ["api/workspaces.d.ts", workspaces],
   await page("docs/commands.md", commandsReference()),

@@ -1,6 +1,5 @@
 /** `pulumi-unwind/provider`: all that is needed to write a provider. */
 export { UnwindError, type Blocker, type ForceWord } from "./core/errors.js";
-export type { Phase } from "./core/provider/phases.js";
 export type {
   CloudVolume,
   DestroyContext,
@@ -9,6 +8,7 @@ export type {
   Findings,
   HostEvidence,
   Observation,
+  Phase,
   Provider,
   ProviderContext,
   ProviderPlan,

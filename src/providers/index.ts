@@ -9,13 +9,21 @@ import { manifest as keycloak } from "./keycloak/manifest.js";
 import { manifest as kubernetes } from "./kubernetes/manifest.js";
 import type { ProviderManifest } from "./shared/manifest.js";
 
-const MANIFESTS: readonly ProviderManifest[] = [aws, keycloak, kubernetes];
+interface BuiltIn extends ProviderManifest {
+  load(): Promise<{ provider: Provider }>;
+}
+
+const MANIFESTS: readonly BuiltIn[] = [
+  { ...aws, load: () => import("./aws/index.js") },
+  { ...keycloak, load: () => import("./keycloak/index.js") },
+  { ...kubernetes, load: () => import("./kubernetes/index.js") },
+];
 
 /** A user's provider replaces the built-in one of its name. */
-const builtInsBeside = (plugins: readonly Provider[]): ProviderManifest[] =>
+const builtInsBeside = (plugins: readonly Provider[]): BuiltIn[] =>
   MANIFESTS.filter(({ name }) => !plugins.some((plugin) => plugin.name === name));
 
-const load = (manifests: readonly ProviderManifest[]): Promise<Provider[]> =>
+const load = (manifests: readonly BuiltIn[]): Promise<Provider[]> =>
   Promise.all(manifests.map(async (manifest) => (await manifest.load()).provider));
 
 /** The providers that see this state. `plugins` are the user's own. */

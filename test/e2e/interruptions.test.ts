@@ -42,7 +42,7 @@ describe("interruptions", () => {
     ["Ctrl-C to the process group", (pid) => process.kill(-pid, "SIGINT")],
     ["SIGTERM to the driver alone", (pid) => process.kill(pid, "SIGTERM")],
   ]) {
-    it(`S8: ${how} stops cleanly, and still reports`, async () => {
+    it(`${how} stops cleanly, and still reports`, async () => {
       const child = world.spawn(DESTROY, { detached: true });
       const release = await midDelete();
       const acknowledged = stopping(child);

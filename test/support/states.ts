@@ -23,8 +23,14 @@ export function resource(pkg, name, { project, ...rest } = {}) {
 /** A live member with one resource, unless `state` says otherwise. `facts` are those of one provider. */
 export function member(id, { config = {}, facts, phase, ...rest } = {}) {
   return {
-    ...{ id, component: id, config, name: { organization: "organization", project: id, stack: "dev" } },
-    ...{ backend: "file:///state", locks: [], findings: {}, unreadable: false },
+    id,
+    component: id,
+    config,
+    name: { organization: "organization", project: id, stack: "dev" },
+    backend: "file:///state",
+    locks: [],
+    findings: {},
+    unreadable: false,
     state: { resources: [root(id), provider("x", id), resource("x", "thing", { project: id })] },
     facts: facts ? [{ provider: { name: "x", phase }, facts }] : [],
     ...rest,

@@ -1,10 +1,4 @@
-import type { Provider } from "./provider.js";
-
-/**
- * Within one stack, `services` go first: they are configured through an API that may run on the cluster. Then goes
- * `kubernetes`, and then all that has no phase, such as the cluster itself.
- */
-export type Phase = "services" | "kubernetes";
+import type { Phase, Provider } from "./provider.js";
 
 const RANKS: Readonly<Record<Phase, number>> = { services: 10, kubernetes: 20 };
 

@@ -12,7 +12,12 @@
  */
 import type { Blocker, ForceWord } from "../errors.js";
 import type { Properties, Resource, State } from "../state/state.js";
-import type { Phase } from "./phases.js";
+
+/**
+ * Within one stack, `services` go first: they are configured through an API that may run on the cluster. Then goes
+ * `kubernetes`, and then all that has no phase, such as the cluster itself.
+ */
+export type Phase = "services" | "kubernetes";
 
 export interface Provider {
   /** The version of this interface. */

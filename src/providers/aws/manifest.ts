@@ -7,5 +7,4 @@ export const manifest: ProviderManifest = {
   holdsCluster: (state) => resourcesOf(state).some(({ type }) => type === "aws:eks/cluster:Cluster"),
   findsHosts: true,
   checksDeletionProtection: true,
-  load: () => import("./index.js"),
 };

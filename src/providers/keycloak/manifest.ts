@@ -4,5 +4,4 @@ export const manifest: ProviderManifest = {
   name: "keycloak",
   packages: ["keycloak"],
   checksDeletionProtection: true,
-  load: () => import("./index.js"),
 };

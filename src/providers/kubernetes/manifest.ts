@@ -4,5 +4,4 @@ export const manifest: ProviderManifest = {
   name: "kubernetes",
   packages: ["kubernetes"],
   drainsClusters: true,
-  load: () => import("./index.js"),
 };

@@ -1,4 +1,3 @@
-import type { Provider } from "../../core/provider/provider.js";
 import type { State } from "../../core/state/state.js";
 
 /** What is known of a built-in provider before it is loaded. A manifest imports nothing that is slow to load. */
@@ -14,5 +13,4 @@ export interface ProviderManifest {
   readonly findsHosts?: boolean;
   /** It checks its packages' deletion protection itself, so the generic provider leaves them out. */
   readonly checksDeletionProtection?: boolean;
-  load(): Promise<{ provider: Provider }>;
 }
