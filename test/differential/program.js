@@ -106,6 +106,8 @@ export async function program(copy, stackName, step = {}, makeByHand = undefined
         return new k8s.core.v1.ConfigMapPatch(label, { metadata: { name, namespace }, data: { patched: "" } }, options);
     }
     const args = resource.calls ? webhook(name, serviceOf(resource.calls)) : manifest(resource.kind, name, namespace);
+    // An import takes over no field of another manager, and new data would replace the ConfigMap.
+    if (resource.origin) delete args.data;
     const group = args.apiVersion === "v1" ? "core" : args.apiVersion.split(/[./]/)[0];
     return register(k8s[group].v1[args.kind], args);
   }
