@@ -10,7 +10,6 @@ import { unique } from "../support/world.js";
 import { createBackend } from "./backend.js";
 import { keycloakAccess, kubeAccess, secretsAccess } from "./credentials.js";
 import { bundle } from "./manifests.js";
-import { KINDS } from "./scenario.js";
 
 /** `pulumiBin` is a folder whose `pulumi` is taken in place of the lab's. */
 export async function createCopy(scenario, pulumiBin) {
@@ -76,7 +75,6 @@ export async function createCopy(scenario, pulumiBin) {
       kubeconfigs: kube.kubeconfigs,
       keycloak: keycloak.keycloak,
       references: scenario.stacks.map(fullName),
-      servers: Object.fromEntries(Object.entries(KINDS).map(([kind, { server }]) => [kind, server])),
       handMade: {},
     },
 

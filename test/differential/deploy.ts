@@ -2,7 +2,7 @@
 import { rm } from "node:fs/promises";
 import { apis } from "./apis.js";
 import { containerOf, manifest } from "./manifests.js";
-import { settingsPath, writeProgram, writeProjectFile, writeSettings } from "./projects.js";
+import { settingsPath, writeProjectFile, writeSettings } from "./projects.js";
 import { KINDS, resourcesOf, scarsOf, stackOf } from "./scenario.js";
 import { inWorker } from "./workers.js";
 
@@ -33,7 +33,6 @@ export async function deploy(copy) {
     const needsTwo = replacements.length > 0 || stack.resources.some(({ alias }) => alias);
     for (const step of needsTwo ? [{ first: true }, { scars }] : [{ first: true, scars }]) await up(copy, stack, step);
 
-    await writeProgram(copy, stack);
     if (stack.settingsMissing) await rm(settingsPath(copy, stack));
   }
 }

@@ -98,7 +98,7 @@ function drawOptions({ pick, maybe }, kind, providers, before, below) {
     deletedWith: maybe("deletedWith", 0.1, siblings),
     origin: maybe("origin", 0.2, ["import", "get"]),
     alias: maybe("alias", 0.04),
-    hook: maybe("hook", 0.04),
+    hook: maybe("hook", 0.15),
     calls: kind === "webhook" ? pick("calls", idsOf(earlier, SERVING)) : undefined,
     through: kind === "file" ? maybe("through", 0.9, services) : undefined,
     group: kind === "groupRoles" ? pick("group", idsOf(earlier, ["group"])) : undefined,

@@ -82,7 +82,10 @@ function judgeResult(scenario, before, plain, { attempts, live, recorded, hooks 
   const lostThoughSpared = gone.filter((key) => isSpared(scenario, ownerOf(scenario, key)));
   const faults = [
     ...fault("exits 0 with a live resource", last.exitCode === 0 ? forgotten : []),
-    ...fault("leaves entries in a state", recorded.map((urn) => urn.split("::").at(-1))),
+    ...fault(
+      "leaves entries in a state",
+      recorded.map((urn) => urn.split("::").at(-1)),
+    ),
     ...fault(
       "calls a lost resource retained",
       last.retained.filter((text) => wordsOf(text).some(isGone)),

@@ -71,10 +71,10 @@ async function play({ title, scenario, isEven }) {
     plain.remedies.length > 0 && `Pulumi needed: ${plain.remedies.join(", ")}`,
     !plain.finished && "Pulumi couldn't finish",
   ];
-  tally[faults.length > 0 ? "faulty" : "agreed"]++;
+  const verdict = faults.length > 0 ? "faulty" : plain.finished ? "agreed" : "plainStuck";
+  tally[verdict]++;
   if (unwind.attempts.length > 1) tally.advised++;
-  if (!plain.finished) tally.plainStuck++;
-  console.log(`${faults.length > 0 ? "✗" : "✔"} ${name}: ${story.filter(Boolean).join("; ")}`);
+  console.log(`${{ agreed: "✔", faulty: "✗", plainStuck: "–" }[verdict]} ${name}: ${story.filter(Boolean).join("; ")}`);
   for (const { kind, detail } of faults) console.log(`    unwind ${kind}: ${detail}`);
   if (args.verbose) console.log(log);
   if (faults.length === 0) return;
@@ -91,8 +91,8 @@ await pLimit(args.jobs).map(rounds, play);
 stopWorkers();
 await stopServers?.();
 console.log(
-  `${tally.agreed} of ${rounds.length} rounds were clean, ${tally.faulty} showed a fault and ${tally.unstaged} couldn't ` +
-    `be staged, in ${Math.round((Date.now() - started) / 1000)} s. unwind's advice was followed in ${tally.advised}, ` +
-    `and plain Pulumi couldn't finish ${tally.plainStuck}.`,
+  `${rounds.length} rounds in ${Math.round((Date.now() - started) / 1000)} s: ${tally.agreed} clean, ` +
+    `${tally.faulty} with a fault, ${tally.unstaged} not staged, and ${tally.plainStuck} that plain Pulumi couldn't ` +
+    `finish. unwind's advice was followed in ${tally.advised}.`,
 );
-process.exit(tally.agreed === rounds.length ? 0 : 1);
+process.exit(tally.faulty + tally.unstaged > 0 ? 1 : 0);

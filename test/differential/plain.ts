@@ -20,14 +20,14 @@ const REMEDIES = [
 
 function destroyStack(copy, stack, remedies) {
   const [runProgram, refresh] = ["runProgram", "refresh"].map((name) => remedies.includes(name));
-  if (runProgram && stack.project === "inline") {
+  if (runProgram) {
     return inWorker("destroy", {
       place: placeOf(copy, stack),
       copy: copy.forProgram,
       options: { runProgram, refresh },
     });
   }
-  const flags = [...(runProgram ? ["--run-program"] : []), ...(refresh ? ["--refresh"] : [])];
+  const flags = refresh ? ["--refresh"] : [];
   return copy.pulumi(stack, ["destroy", "--yes", "--skip-preview", "--stack", copy.stackName(stack), ...flags]);
 }
 

@@ -16,7 +16,7 @@ export function writeProjectFile(copy, stack, name = stack.name) {
   }[stack.projectConfig];
   const project = {
     name,
-    runtime: { name: "nodejs", options: { typescript: false } },
+    runtime: "nodejs",
     backend: url && { url },
     config,
     ...(stack.settingsIn && { [stack.settingsIn]: `../../settings/${stack.name}` }),
@@ -36,16 +36,4 @@ export function writeSettings(copy, stack) {
       Object.fromEntries(Object.entries(keycloak).map(([key, it]) => [`keycloak:${key}`, `${it}`]))),
   };
   return copy.write(settingsPath(copy, stack), stringify({ config }));
-}
-
-/** The program, for a destroy that runs it. Deploys run it in a worker, which spares Node.js a start for each. */
-export async function writeProgram(copy, stack) {
-  const path = join(import.meta.dirname, "program.js");
-  const args = [copy.forProgram, stack.name].map((it) => JSON.stringify(it)).join(", ");
-  const folder = copy.folderOf(stack);
-  await copy.write(join(folder, "package.json"), JSON.stringify({ name: stack.name, main: "index.js" }));
-  await copy.write(
-    join(folder, "index.js"),
-    `module.exports = () => require(${JSON.stringify(path)}).program(${args});\n`,
-  );
 }

@@ -59,7 +59,8 @@ function repairResource(resource, stack, siblings, earlier) {
     protect: isManaged,
     retainOnDelete: isManaged,
     alias: !resource.origin && !isGroup,
-    hook: isManaged && !isGroup && stack.project !== "stateOnly",
+    // The lab's language host is too old for hooks, and only an inline program runs without it.
+    hook: isManaged && !isGroup && stack.project === "inline",
   });
   return true;
 }

@@ -1,4 +1,4 @@
-// What happens to a copy between its deploy and its destroy. Scars that an update leaves are made in program.js.
+// What happens to a copy between its deploy and its destroy. Scars that an update leaves are made in program.ts.
 import { join } from "node:path";
 import { apis } from "./apis.js";
 import { deleteByHand, makeByHand } from "./by-hand.js";

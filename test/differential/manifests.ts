@@ -1,4 +1,4 @@
-// What each resource of a scenario is on the servers. Pulumi's own Node.js runs this file too, so it is JavaScript.
+// What each resource of a scenario is on the servers.
 
 /** Names that the whole server shares start with the copy's prefix. */
 const GLOBAL = ["namespace", "clusterRole", "webhook", "realm"];

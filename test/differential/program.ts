@@ -1,12 +1,14 @@
 /**
- * The Pulumi program of one stack of a scenario. It is JavaScript because a folder project's `index.js` loads it when
- * a destroy runs the program. Resources are registered one after another, so two deploys fail at the same place.
+ * The Pulumi program of one stack of a scenario. It always runs inline, also for a folder project, which spares Node.js
+ * a start. Resources are registered one after another, so two deploys fail at the same place.
  */
 import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { bundle, containerOf, manifest, nameOf, webhook } from "./manifests.js";
+import { KINDS, resourceOf } from "./scenario.js";
 
+/** The SDKs are large, so each is loaded when a scenario first needs it. */
 const load = createRequire(import.meta.url);
 
 /** A file whose provider may need a Service to reach it, as a database's roles do. */
@@ -83,8 +85,7 @@ export async function program(copy, stackName, step = {}, makeByHand = undefined
   }
 
   function serviceOf(id) {
-    const target = scenario.stacks.flatMap(({ resources }) => resources).find((it) => it.id === id);
-    return { namespace: containerOf(prefix, target), name: id };
+    return { namespace: containerOf(prefix, resourceOf(scenario, id)), name: id };
   }
 
   function declareKubernetes(resource, label, options, register) {
@@ -139,7 +140,7 @@ export async function program(copy, stackName, step = {}, makeByHand = undefined
     if (kind === "component") return new pulumi.ComponentResource("example:index:Component", label, {}, options);
     if (kind === "file") return declareFile(resource, label, options);
 
-    const server = copy.servers[kind];
+    const server = KINDS[kind].server;
     options.provider = providerFor(server, resource);
     const existing = (origin || kind === "patch") && makeByHand ? await makeByHand(resource) : copy.handMade[id];
     const register = (Type, args) =>
@@ -159,7 +160,7 @@ export async function program(copy, stackName, step = {}, makeByHand = undefined
 
   if (step.scars?.some(({ kind }) => kind === "unreadyUp")) {
     // This Service is made, never gets endpoints, and so stays in the state with an error.
-    const like = stack.resources.findLast(({ kind }) => copy.servers[kind] === "kubernetes");
+    const like = stack.resources.findLast(({ kind }) => KINDS[kind].server === "kubernetes");
     const provider = providerFor("kubernetes", { provider: like.provider === "default" ? "default" : "inline" });
     const metadata = { name: "unready", namespace: containerOf(prefix, like) };
     const args = { metadata, spec: { selector: { app: "none" }, ports: [{ port: 443 }] } };
