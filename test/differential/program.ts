@@ -5,11 +5,9 @@
 import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { ROOT } from "../../lab/checkout.js";
 import { bundle, containerOf, manifest, nameOf, webhook } from "./manifests.js";
 import { KINDS, resourceOf } from "./scenario.js";
-
-/** The SDKs are large, so each is loaded when a scenario first needs it. */
-const load = createRequire(import.meta.url);
 
 /** A file whose provider may need a Service to reach it, as a database's roles do. */
 const FILE_PROVIDER = `
@@ -35,6 +33,8 @@ exports.handler = () => ({
  * to make what a resource imports, reads or patches; it resolves to that object's id.
  */
 export async function program(copy, stackName, step = {}, makeByHand = undefined) {
+  // The SDKs are large, so each is loaded when it is needed, from the checkout whose Automation API runs the program.
+  const load = createRequire(join(copy.checkout ?? ROOT, "package.json"));
   const pulumi = load("@pulumi/pulumi");
   const { scenario, prefix } = copy;
   const index = scenario.stacks.findIndex(({ name }) => name === stackName);

@@ -49,7 +49,7 @@ const calls = {
   async unwind({ checkout, copy, config, options }) {
     const { destroy, UnwindError } = await import(pathToFileURL(join(checkout, "dist/index.js")).href);
     for (const { name, project } of copy.scenario.stacks) {
-      if (project === "inline") config.components[name].program = () => program(copy, name);
+      if (project === "inline") config.components[name].program = () => program({ ...copy, checkout }, name);
     }
     return destroy({ config, ...options }).catch((error) => {
       if (!(error instanceof UnwindError)) throw error;
