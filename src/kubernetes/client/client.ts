@@ -7,7 +7,6 @@ import pLimit from "p-limit";
 import { pause } from "../../core/time/wait.js";
 import { HttpClient } from "../../system/http/client.js";
 import { isWorthRetrying } from "../../system/http/failures.js";
-import { proxyFor } from "../../system/http/proxy.js";
 import { fetchCredentials, type Credentials } from "./credentials.js";
 import type { ClusterAccess } from "./kubeconfig.js";
 
@@ -174,6 +173,3 @@ function retryDelay(error: unknown, attempt: number, { method }: Request): numbe
     error instanceof ApiError ? error.status >= 500 && !error.message.includes("webhook") : isWorthRetrying(error);
   return transient && method !== "POST" && attempt < ATTEMPTS_WHEN_FAILING ? 200 * attempt : undefined;
 }
-
-export const proxyOf = ({ cluster, env }: Pick<ClusterAccess, "cluster" | "env">): string | undefined =>
-  cluster.proxyUrl || proxyFor(cluster.server, env);
