@@ -14,7 +14,7 @@ export type PreviewResult = DestroyPreview | PreviewFailure | { readonly skipped
 /** Long enough for Pulumi to download the plug-ins. */
 const PREVIEW_MS = 600_000;
 /** A provider may try a silent endpoint for minutes, while a state that Pulumi can't load shows within seconds. */
-const SILENT_ENDPOINT_MS = 30_000;
+const SILENT_ENDPOINT_MS = 15_000;
 const CLEANUP_MS = 15_000;
 
 /** Previews the whole stack, or only these URNs and their dependents. Throws only the signal's reason. */
