@@ -97,7 +97,10 @@ export async function destroyWithUnwind(copy, checkout) {
     );
 
     hasAdvice = false;
-    for (const blocker of report.result === "timed-out" ? [] : blockers) {
+    // A renamed project makes its stack look like someone else's, so the other blockers wait until it is named back.
+    const renamed = blockers.filter((blocker) => adviceOf(blocker)?.renameBack);
+    const due = renamed.length > 0 ? renamed : blockers;
+    for (const blocker of report.result === "timed-out" ? [] : due) {
       const advice = adviceOf(blocker);
       const key = JSON.stringify([advice, advice?.pulumi && blocker.component]);
       if (!advice || followed.has(key)) continue;
