@@ -45,7 +45,7 @@ export function whyOutOfBounds(
 const WORDS_BY_CODE: Readonly<Record<string, RegExp>> = {
   protected: /because it is protected|marked for protection/,
   locked: /the stack is currently locked by|Another update is currently in progress/,
-  "needs-program": /--run-program/,
+  "needs-program": /--run-program|has delete hooks registered/,
 };
 
 /**
