@@ -3,15 +3,8 @@ import { readFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import semver from "semver";
 import type { InstallContext, Part } from "./cache.js";
-import { condaPart } from "./conda.js";
-
-// Operators are compiled unoptimised, for a quick build; Go's own packages are not.
-const COMPILER_FLAGS = ["-gcflags=all=-N -l -dwarf=false", "-gcflags=std=-dwarf=false"];
-const GO_ENV = { CGO_ENABLED: "0", GOGC: "off", GOMEMLIMIT: "3GiB", GOFLAGS: "-buildvcs=false", GOWORK: "off" };
-
-const condaGo = condaPart("go", "Go", ["go-nocgo=1.26.3"]);
+import { findGo, GO_ENV, QUICK_BUILD } from "./go-compiler.js";
 
 export interface GoModule {
   readonly path: string;
@@ -32,7 +25,7 @@ export function goCommand(name: string, title: string, module: GoModule, folder:
       const command = join(module.path, folder);
       const go = await startModule(context, module);
       await go("get", "-tool", `${command}@${module.version}`);
-      await go("build", ...COMPILER_FLAGS, "-ldflags=-s -w", "-o", `bin/${name}`, command);
+      await go("build", ...QUICK_BUILD, "-ldflags=-s -w", "-o", `bin/${name}`, command);
     },
   };
 }
@@ -48,7 +41,7 @@ export function goWrapper(name: string, title: string, module: GoModule, file: s
       await copyFile(file, join(context.dir, "main.go"));
       // Only a module below the library's path may import its internal packages.
       await go("mod", "edit", `-module=${module.path}/${name}`, `-require=${module.path}@${module.version}`);
-      await go("build", "-mod=mod", ...COMPILER_FLAGS, "-ldflags=-s -w", "-o", `bin/${name}`, ".");
+      await go("build", "-mod=mod", ...QUICK_BUILD, "-ldflags=-s -w", "-o", `bin/${name}`, ".");
     },
   };
 }
@@ -90,9 +83,4 @@ async function download(context: InstallContext, module: GoModule): Promise<stri
   await context.run(compiler, args, { env: GO_ENV });
   const { stdout } = await execa(compiler, args.toSpliced(2, 0, "-json"), { cwd: context.dir, env: GO_ENV });
   return (JSON.parse(stdout) as { Dir: string }).Dir;
-}
-
-async function findGo(context: InstallContext): Promise<string> {
-  const { stdout } = await execa("go", ["env", "GOVERSION"], { reject: false });
-  return semver.gte(semver.coerce(stdout) ?? "0.0.0", "1.26.0") ? "go" : join(await context.need(condaGo), "bin/go");
 }

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { copyFile, cp, link, mkdir, readdir, rename, rm, symlink } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { execa } from "execa";
-import semver from "semver";
 import type { InstallContext, Part } from "./cache.js";
 import { condaPart } from "./conda.js";
+import { findGo, GO_ENV, QUICK_BUILD } from "./go-compiler.js";
 
 const SOURCES = join(import.meta.dirname, "go");
 const KUBERNETES_SDK = { module: "github.com/pulumi/pulumi-kubernetes/sdk/v4", version: "v4.24.0" };
@@ -13,16 +13,9 @@ const LINKER_FLAGS = [
   "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=3.218.0",
   "-X github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=4.24.1",
 ];
-// Libraries are compiled unoptimised, for a quick build; Go's own packages and Pulumi's engine are not.
-const COMPILER_FLAGS = [
-  "-gcflags=all=-N -l -dwarf=false",
-  "-gcflags=std=-dwarf=false",
-  "-gcflags=github.com/pulumi/pulumi/...=-dwarf=false",
-];
-const GO_ENV = { CGO_ENABLED: "0", GOGC: "off", GOMEMLIMIT: "3GiB", GOFLAGS: "-buildvcs=false", GOWORK: "off" };
+// Pulumi's own packages are optimised, as the tests spend most of their time there.
+const COMPILER_FLAGS = [...QUICK_BUILD, "-gcflags=github.com/pulumi/pulumi/...=-dwarf=false"];
 const BRIDGED = { aws: "6.46.0", keycloak: "5.7.0", random: "3.9.0" };
-
-const go = condaPart("go", "Go", ["go-nocgo=1.26.3"]);
 
 const terraformProviders = condaPart(
   "terraform-providers",
@@ -87,11 +80,6 @@ function sourceTexts(): string[] {
     .filter((path) => /\.(go|mod|txt)$|pulumi-resource/.test(path))
     .sort()
     .map((path) => readFileSync(join(SOURCES, path), "utf8"));
-}
-
-async function findGo(context: InstallContext): Promise<string> {
-  const { stdout } = await execa("go", ["env", "GOVERSION"], { reject: false });
-  return semver.gte(semver.coerce(stdout) ?? "0.0.0", "1.26.0") ? "go" : join(await context.need(go), "bin/go");
 }
 
 /** The language host is a module of its own: the last one that can be fetched is far older than the engine. */

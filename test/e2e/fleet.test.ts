@@ -51,7 +51,12 @@ describe("a fleet", () => {
     });
     assert.deepEqual(
       report.skipped.map(({ environment, reason }) => `${environment}: ${reason}`),
-      ["pr-3: deployed 2d ago", "pr-4: its age is unknown: no `up` is on record for app", "pr-demo: protected"],
+      [
+        "pr-3: deployed 2d ago",
+        "pr-4: its age is unknown: no `up` is on record for app",
+        "pr-demo: protected",
+        "pr-main: app is kept: it belongs to the protected environment prod",
+      ],
     );
     const emptied = [];
     for (const [project, stack] of planted)

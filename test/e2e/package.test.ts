@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { copyFile, mkdir, readdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
@@ -75,14 +76,36 @@ describe("the package", () => {
     const folder = join(world.dir, "uploads");
     await mkdir(folder);
     await writeFile(join(folder, "photo.png"), "");
-    // The example's Pulumi provider is made up. For a retained entry, Pulumi asks none.
-    const resources = (entry) => [entry("files:index:Folder", "uploads", { id: folder, retainOnDelete: true })];
+    // Like the provider that the example speaks of, this one can delete only an empty folder.
+    const main =
+      'require("@pulumi/pulumi").provider.main({ delete: (id) => require("fs/promises").rmdir(id) }, process.argv.slice(1))';
+    const plugin = join(world.dir, "node_modules/.bin/pulumi-resource-files");
+    await writeFile(plugin, `#!/bin/sh\nexec node -e '${main}' -- "$@"\n`, { mode: 0o755 });
+    world.env.PATH += `:${dirname(plugin)}`;
+    const resources = (entry) => {
+      const provider = entry("pulumi:providers:files", "default");
+      return [provider, entry("files:index:Folder", "uploads", { id: folder, provider: `${provider.urn}::default` })];
+    };
     await plantStack(world, "files", "dev", { resources });
     await world.configure({ components: { files: {} } });
     assert.match((await example("custom-provider.ts", "dev")).all, /^files is blocked \(.*uploads: it holds files\)$/);
     assert.deepEqual(await readdir(folder), ["photo.png"]);
-    await example("custom-provider.ts", "dev", "data");
-    assert.deepEqual(await readdir(folder), []);
+    assert.deepEqual(
+      [(await example("custom-provider.ts", "dev", "data")).all, existsSync(folder)],
+      ["files is destroyed", false],
+    );
+  });
+
+  it("loads a plug-in that the config names, on the command line", async () => {
+    const blocker = { code: "from-plugin", object: "it", cause: "the plug-in says so", next: "Remove it." };
+    const source = `import { UnwindError } from "pulumi-unwind/provider";
+      export default { apiVersion: 2, name: "mine", packages: ["other", "pulumi"], inspect() { throw new UnwindError(${JSON.stringify(blocker)}); } };`;
+    await writeFile(join(world.dir, "plugin.js"), source);
+    await plantStack(world, "plugged", "dev");
+    await world.configure({ plugins: ["./plugin.js"], components: { plugged: {} } });
+    const options = { cwd: world.dir, env: world.env, extendEnv: false, reject: false };
+    const { stdout } = await execa("node_modules/.bin/unwind", ["plan", "-s", "dev", "--json"], options);
+    assert.deepEqual(JSON.parse(stdout).components[0].blockers, [blocker]);
   });
 
   it("has a workflow that actionlint passes", async () => {
