@@ -13,11 +13,13 @@ export const controllerCommand = defineCommand({
     },
     ...clusterFlags,
     image: textFlag("image", "The image for `destroy` steps that name none"),
+    "pod-settings": textFlag("pod-settings", "For their pods, as JSON: tolerations, nodeSelector, env and the like"),
     host: textFlag("host", "The address for health and metrics (127.0.0.1)"),
     port: numberFlag("port", "Their port (8081)"),
     "lease-duration": textFlag("lease-duration", "How long a dead leader is waited for (15s)"),
     release: switchFlag("Remove all of the controller's finalizers, and exit"),
     deployment: textFlag("deployment", "With --release: the controller's Deployment, to scale to zero first"),
+    "helm-release": textFlag("helm-release", "With --release: do nothing unless this release is being uninstalled"),
   },
   examples: [
     ["unwind controller --namespace unwind", "Run until Ctrl-C"],

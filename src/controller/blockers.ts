@@ -1,6 +1,6 @@
 /** Turns errors into blockers whose advice fits a policy. */
 import { blockerOf, UnwindError, type Blocker } from "../core/errors.js";
-import { isForbidden } from "../kubernetes/client/client.js";
+import { ApiError, isForbidden } from "../kubernetes/client/client.js";
 
 /** Rewrites the drain's advice: a policy has fields in place of flags, and is tried again by itself. */
 export const inPolicyTerms = (text: string): string =>
@@ -14,8 +14,12 @@ export function forbiddenBlocker(object: string, cause: string): Blocker {
   return { code: "policy-forbidden", object, cause, next };
 }
 
-export const policyBlockerOf = (error: unknown, object: string): Blocker =>
-  isForbidden(error) ? forbiddenBlocker(object, error.message) : blockerOf(error, object);
+export function policyBlockerOf(error: unknown, object: string): Blocker {
+  if (isForbidden(error)) return forbiddenBlocker(object, error.message);
+  if (!(error instanceof ApiError)) return blockerOf(error, object);
+  const next = "Fix what the server's message names. The controller keeps trying.";
+  return { code: "policy-refused", object, cause: `the server refuses: ${error.message}`, next };
+}
 
 export class StepError extends UnwindError {
   constructor(

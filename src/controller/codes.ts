@@ -9,6 +9,18 @@ export const codes: CodeCatalogue = {
     means: "A policy names something in a way that doesn't fit its kind, or names a namespace that is never deleted.",
     remedy: "Edit the policy. The controller checks it again at once.",
   },
+  "policy-unknown-kind": {
+    means: "A `delete` step names a kind that the controller has never seen served, so it is probably misspelt.",
+    remedy: "Correct the step's `kind` and `apiVersion`, or take the step out.",
+  },
+  "policy-webhook": {
+    means: "An admission or conversion webhook doesn't answer, so the API server refuses the controller's request.",
+    remedy: "Bring its operator back, or remove the webhook with the command in the message.",
+  },
+  "policy-refused": {
+    means: "The API server refused a request of the controller, for an admission rule, a quota or a fault of its own.",
+    remedy: "Fix what the server's message names. The policy is tried again by itself.",
+  },
   "policy-self": {
     means: "The policy would delete the controller, its namespace or its CRD, and so could never finish.",
     remedy: "Narrow the step, or run the controller in a namespace of its own or in another cluster.",
@@ -22,8 +34,8 @@ export const codes: CodeCatalogue = {
     remedy: "Put a kubeconfig with an inline token or certificate in a Secret in the controller's namespace.",
   },
   "policy-job": {
-    means: "The Job of a `job` or `destroy` step failed, ran out of time, or was refused by the server.",
-    remedy: "Read its log. Delete the Job to run it again, or edit the step.",
+    means: "The Job of a `job` or `destroy` step failed, can't start, ran out of time, or was refused by the server.",
+    remedy: "Create what its pod lacks, or read its log. Delete the Job to run it again, or edit the step.",
   },
   "policy-unfinished": {
     means: "The controller can't be uninstalled, as a teardown has not finished or a trigger can't be reached.",

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Client } from "../kubernetes/client/client.js";
 import type { Cluster } from "../kubernetes/client/discovery.js";
+import type { PodSettings } from "../kubernetes/objects/pod-settings.js";
 import type { StatusWriter } from "./status-writer.js";
 import type { Policy } from "./names.js";
 
@@ -10,7 +11,11 @@ export interface ControllerInfo {
   /** Identifies the controller's own cluster, even when a remote kubeconfig leads to it. */
   readonly namespaceUid: string;
   readonly image?: string;
+  /** For the pods of `destroy` steps. */
+  readonly podSettings?: PodSettings;
   readonly log: Logger;
+  /** A trigger was deleted, and its policy ran no step. */
+  readonly onTriggerMissed?: () => void;
 }
 
 /** What one reconcile of one policy works with. Its clients abort when the reconcile is interrupted. */

@@ -8,6 +8,7 @@ import { NAMESPACE } from "../kubernetes/objects/kinds.js";
 import { loadAccess } from "../kubernetes/client/kubeconfig.js";
 import { takeLease, type LeaseOptions } from "../kubernetes/objects/lease.js";
 import { getObject } from "../kubernetes/objects/objects.js";
+import { parsePodSettings } from "../kubernetes/objects/pod-settings.js";
 import { connect } from "../kubernetes/client/probe.js";
 import { startTelemetry, type Telemetry } from "../system/telemetry.js";
 import { serveHealth } from "./health.js";
@@ -16,6 +17,7 @@ import { Manager } from "./manager.js";
 import { registerMetrics } from "./metrics.js";
 import { LEADER_LEASE, POLICY } from "./names.js";
 import { releaseAll } from "./release.js";
+import { isUninstalling } from "./uninstall.js";
 import type { ControllerInfo } from "./context.js";
 
 export interface ControllerOptions {
@@ -28,6 +30,9 @@ export interface ControllerOptions {
   readonly leaseDuration?: string;
   readonly release?: boolean;
   readonly deployment?: string;
+  readonly helmRelease?: string;
+  /** As JSON. */
+  readonly podSettings?: string;
   readonly signal: AbortSignal;
 }
 
@@ -37,8 +42,11 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const duration = durationOption("leaseDuration", options.leaseDuration) ?? 15_000;
   if (duration < 3000 || duration > 3_600_000)
     throw usageError("leaseDuration", "it is out of range", "Give 3s to 1h.");
-  if (options.deployment !== undefined && !options.release)
-    throw usageError("deployment", "it needs --release", "Add that, or leave it out.");
+  for (const option of ["deployment", "helmRelease"] as const) {
+    if (options[option] !== undefined && !options.release)
+      throw usageError(option, "it needs --release", "Add that, or leave it out.");
+  }
+  const podSettings = parsePodSettings(options.podSettings);
   const access = await loadAccess(options, { env: process.env, dir: process.cwd() });
   const client = new Client(new Connection(access), signal);
   const telemetry = startTelemetry("controller");
@@ -52,7 +60,10 @@ export async function runController(options: ControllerOptions): Promise<void> {
         `there is no namespace "${namespace}"`,
         "Name the one that the controller runs in.",
       );
-    const controller = { namespace, namespaceUid: own.uid, image, log: telemetry.log };
+    const controller = { namespace, namespaceUid: own.uid, image, podSettings, log: telemetry.log };
+    if (options.helmRelease !== undefined && !(await isUninstalling(client, namespace, options.helmRelease))) {
+      return telemetry.log.info(`release ${options.helmRelease} is not being uninstalled, so nothing was done`);
+    }
     if (options.release)
       return isInstalled ? await releaseAll(client, controller, lease, options.deployment) : undefined;
     if (isInstalled) return await serve(client, controller, lease, telemetry, options);
@@ -86,7 +97,12 @@ async function serve(
       log.info("leading");
       metrics.setLeader(true);
       // The manager gets its own connection, so that Lease renewals never queue behind the policies' requests.
-      const manager = new Manager(new Connection(client.connection.access), controller, metrics);
+      const connection = new Connection(client.connection.access);
+      const manager = new Manager(
+        connection,
+        { ...controller, onTriggerMissed: () => metrics.triggerMissed() },
+        metrics,
+      );
       await manager.run(AbortSignal.any([client.signal, taken.signal]));
       metrics.setLeader(false);
       if (taken.signal.aborted) log.warn(`no longer leading: ${messageOf(taken.signal.reason)}`);

@@ -1,6 +1,7 @@
 /** The Job of a `job` or `destroy` step. */
 import { createHash } from "node:crypto";
 import { parseDuration } from "../core/time/duration.js";
+import { withPodSettings, type PodTemplate } from "../kubernetes/objects/pod-settings.js";
 import { POLICY_LABEL } from "./names.js";
 import type { PolicySpec, PolicyStep } from "./policy.js";
 import { invalidPolicy } from "./references.js";
@@ -13,8 +14,14 @@ interface Template {
 
 export interface JobSpec {
   readonly metadata: { readonly name: string; readonly labels: Record<string, string> };
-  readonly spec: object;
+  readonly spec: {
+    readonly backoffLimit?: number;
+    readonly activeDeadlineSeconds: number;
+    readonly template: { readonly spec: object };
+  };
 }
+
+export const CONFIG_FILE = "unwind.yaml";
 
 const [CONFIG_DIR, WORK_DIR, BACKUP_DIR] = ["/etc/unwind", "/work", "/backups"];
 
@@ -34,7 +41,7 @@ export function jobOf(
   const identity = [metadata.uid, triggerUID, step, step.destroy && spec.force];
   const hash = createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 10);
   const template = step.destroy
-    ? destroyPod(spec, step.destroy, controller.image)
+    ? withPodSettings(destroyPod(spec, step.destroy, controller.image), controller.podSettings)
     : scriptPod(policy, step.job!.template);
   return {
     metadata: {
@@ -49,7 +56,7 @@ export function jobOf(
   };
 }
 
-function scriptPod({ metadata, spec: { trigger } }: ReconcileContext["policy"], template: Template): object {
+function scriptPod({ metadata, spec: { trigger } }: ReconcileContext["policy"], template: Template): { spec: object } {
   if (!Array.isArray(template.spec?.containers)) {
     throw invalidPolicy("the pod template", "it has no list of containers", "Give template.spec.containers.");
   }
@@ -71,7 +78,7 @@ function destroyPod(
   { force, finalizerGrace }: PolicySpec,
   step: NonNullable<PolicyStep["destroy"]>,
   defaultImage?: string,
-): object {
+): PodTemplate {
   const { stack, only = [], except = [], configMapName, backupClaimName, image = defaultImage } = step;
   if (!image) throw invalidPolicy("the step", "it names no image, nor does the controller's --image", "Give either.");
   const volumes = [
@@ -91,7 +98,7 @@ function destroyPod(
       `--stack=${stack}`,
       `--backup-dir=${BACKUP_DIR}`,
       `--finalizer-grace=${finalizerGrace}`,
-      ...(configMapName ? [`--config=${CONFIG_DIR}/unwind.yaml`] : []),
+      ...(configMapName ? [`--config=${CONFIG_DIR}/${CONFIG_FILE}`] : []),
       ...only.map((name) => `--only=${name}`),
       ...except.map((name) => `--except=${name}`),
       ...force.map((word) => `--force=${word}`),

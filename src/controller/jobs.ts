@@ -3,6 +3,7 @@
  * They have no owner reference: Argo CD deletes a policy in the foreground, which would end the Job midway.
  */
 import { messageOf, UnwindError } from "../core/errors.js";
+import { truncateList } from "../core/text.js";
 import { hasStatus, type Client } from "../kubernetes/client/client.js";
 import { lastWarning } from "../kubernetes/drain/stall-causes.js";
 import { JOB, POD } from "../kubernetes/objects/kinds.js";
@@ -15,6 +16,7 @@ import {
   type KubeObject,
   type Manifest,
 } from "../kubernetes/objects/objects.js";
+import { missingForJob } from "./job-needs.js";
 import { jobOf } from "./job-spec.js";
 import { POLICY_LABEL } from "./names.js";
 import type { PolicyStep } from "./policy.js";
@@ -26,11 +28,16 @@ interface JobManifest extends Manifest {
 
 interface ContainerState {
   readonly waiting?: { reason?: string; message?: string };
+  readonly running?: object;
   readonly terminated?: { exitCode: number; message?: string; finishedAt?: string };
 }
 
 interface PodManifest extends Manifest {
-  readonly status?: { readonly containerStatuses?: readonly { state?: ContainerState }[] };
+  readonly status?: {
+    readonly conditions?: readonly { reason?: string; message?: string }[];
+    readonly initContainerStatuses?: readonly { state?: ContainerState }[];
+    readonly containerStatuses?: readonly { state?: ContainerState }[];
+  };
 }
 
 interface Job extends KubeObject {
@@ -41,6 +48,9 @@ type JobContext = Pick<ReconcileContext, "homeClient" | "controller" | "policy">
 
 /** Seconds for which the Jobs of a finished teardown stay, for their logs. */
 const FINISHED_JOB_TTL_SECONDS = 86_400;
+
+/** Why a container waits, where waiting longer won't help. */
+const STUCK_REASONS = /^(ImagePullBackOff|InvalidImageName|ErrImageNeverPull|CreateContainer(Config)?Error)$/;
 
 const jobsOf = ({ homeClient, controller, policy }: JobContext): Promise<Job[]> =>
   list(
@@ -66,7 +76,7 @@ export async function advanceJob(
   const job = jobs.find(({ name }) => name === wanted.metadata.name);
   if (job?.finalCondition?.type === "Complete") return undefined;
   if (job?.finalCondition && !job.terminating) throw await failureOf(context.homeClient, job, step);
-  if (job) return [describe(job), await whyPending(context.homeClient, job)].filter(Boolean).join(": ");
+  if (job) return awaitedOf(context, job, step);
   const [outdated] = await stopJobs(context);
   if (outdated) return `${describe(outdated)} to stop, as its step was changed`;
   await submit(context, wanted);
@@ -105,21 +115,38 @@ export async function expireJobs(context: JobContext): Promise<void> {
   await Promise.all((await jobsOf(context)).map((job) => patch(context.homeClient, job, [expiry])));
 }
 
-async function containerStatesOf(homeClient: Client, { namespace, uid }: Job): Promise<ContainerState[]> {
+function podsOf(homeClient: Client, { namespace, uid }: Job): Promise<PodManifest[]> {
   const query = { namespace, labelSelector: `batch.kubernetes.io/controller-uid=${uid}`, whole: true };
-  const pods = await list(homeClient, POD, query, (pod: PodManifest) => pod.status?.containerStatuses ?? []);
-  return pods.flat().flatMap(({ state }) => state ?? []);
+  return list(homeClient, POD, query, (pod: PodManifest) => pod);
 }
 
-async function whyPending(homeClient: Client, job: Job): Promise<string | undefined> {
-  const states = await containerStatesOf(homeClient, job);
-  const waiting = states.find(({ waiting }) => waiting?.message)?.waiting;
-  if (waiting) return `${waiting.reason} (${waiting.message})`;
-  return states.length > 0 ? undefined : lastWarning(homeClient, job);
+const containerStatesOf = ({ status }: PodManifest): ContainerState[] =>
+  [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])].flatMap(({ state }) => state ?? []);
+
+/** Describes the unfinished Job. Throws if its pod can't start; the Job stays, and starts once the cause is fixed. */
+async function awaitedOf(context: JobContext, job: Job, step: PolicyStep): Promise<string> {
+  const cannotStart = (why: string, next: string): UnwindError =>
+    new UnwindError({ code: "policy-job", object: describe(job), cause: `its pod can't start: ${why}`, next });
+  const pods = await podsOf(context.homeClient, job);
+  const states = pods.flatMap(containerStatesOf);
+  if (job.terminating || states.some(({ running }) => running)) return describe(job);
+
+  const missing = states.some(({ terminated }) => terminated) ? [] : await missingForJob(context, step);
+  if (missing.length > 0) throw cannotStart(`there is no ${truncateList(missing)}`, "Create it, or correct the step.");
+  const next = `Fix that, or correct the step. See \`kubectl describe -n ${job.namespace} job/${job.name}\`.`;
+  const refusal = pods.length === 0 && (await lastWarning(context.homeClient, job));
+  if (refusal) throw cannotStart(refusal, next);
+  const waiting = states.find((it) => it.waiting?.message)?.waiting;
+  const detail = waiting && `${waiting.reason} (${waiting.message})`;
+  if (detail && STUCK_REASONS.test(waiting.reason ?? "")) throw cannotStart(detail, next);
+  // An autoscaler may yet add a node, so a pod that fits none is no blocker.
+  const unscheduled = pods.flatMap((it) => it.status?.conditions ?? []).find((it) => it.reason === "Unschedulable");
+  return [describe(job), detail ?? unscheduled?.message].filter(Boolean).join(": ");
 }
 
 async function failureOf(homeClient: Client, job: Job, step: PolicyStep): Promise<UnwindError> {
-  const last = (await containerStatesOf(homeClient, job))
+  const last = (await podsOf(homeClient, job))
+    .flatMap(containerStatesOf)
     .flatMap(({ terminated }) => (terminated?.exitCode ? terminated : []))
     .sort((a, b) => (a.finishedAt ?? "").localeCompare(b.finishedAt ?? ""))
     .at(-1);

@@ -1,20 +1,29 @@
-/** The leader's work: it watches policies, Jobs and Secrets, and queues a reconcile of each policy they affect. */
+/** The leader's work: it watches policies, Jobs and what their pods need, and queues a reconcile of each policy they affect. */
 import { Client, type Connection } from "../kubernetes/client/client.js";
-import { JOB, SECRET } from "../kubernetes/objects/kinds.js";
+import { JOB } from "../kubernetes/objects/kinds.js";
 import { read, type Manifest } from "../kubernetes/objects/objects.js";
 import { follow, type Listener } from "../kubernetes/objects/watch.js";
-import { messageOf } from "../core/errors.js";
+import { messageOf, UnwindError } from "../core/errors.js";
 import { setPolicyFinalizer, setFinalizer } from "./finalizers.js";
+import { NEEDED_KINDS } from "./job-needs.js";
 import { expireJobs } from "./jobs.js";
 import { StatusWriter } from "./status-writer.js";
 import type { Metrics } from "./metrics.js";
 import { finalizerFor, POLICY, POLICY_FINALIZER, POLICY_LABEL, type Policy } from "./names.js";
 import { WorkQueue } from "./queue.js";
 import { reconcile } from "./reconcile.js";
-import { findTrigger } from "./references.js";
+import { describeReference, findTrigger } from "./references.js";
 import { ClusterWatchers } from "./cluster-watchers.js";
 import type { ControllerInfo } from "./context.js";
 import { policyBlockerOf, StepError } from "./blockers.js";
+import { webhookBlockerOf } from "./webhooks.js";
+
+const readsHomeNamespace = ({ spec }: Policy): boolean =>
+  spec.kubeconfigSecretRef !== undefined || spec.steps.some((step) => step.job ?? step.destroy);
+
+/** Whether the policy may name this object of the controller's namespace. A false match costs only one reconcile. */
+const mentions = (policy: Policy, name: string): boolean =>
+  readsHomeNamespace(policy) && JSON.stringify(policy.spec).includes(JSON.stringify(name));
 
 export class Manager {
   readonly #queue = new WorkQueue((name, signal) => this.#process(name, signal));
@@ -44,8 +53,7 @@ export class Manager {
       gap: (error) => (error ? log.warn(`a watch failed, and is begun again: ${messageOf(error)}`) : enqueue(concerns)),
     });
     const jobSeen = ({ metadata }: Manifest): void => this.#queue.add(metadata.labels?.[POLICY_LABEL] ?? "");
-    const secretSeen = ({ metadata }: Manifest): void =>
-      enqueue(({ spec }) => spec.kubeconfigSecretRef?.name === metadata.name);
+    const neededSeen = ({ metadata }: Manifest): void => enqueue((policy) => mentions(policy, metadata.name));
     const stopped = new Promise((resolve) =>
       client.signal.addEventListener("abort", () => {
         resolve(this.#queue.stop());
@@ -68,12 +76,7 @@ export class Manager {
         { namespace, labelSelector: POLICY_LABEL },
         listener(jobSeen, ({ status }) => status?.run),
       ),
-      follow(
-        client,
-        SECRET,
-        { namespace },
-        listener(secretSeen, ({ spec }) => spec.kubeconfigSecretRef),
-      ),
+      ...NEEDED_KINDS.map((kind) => follow(client, kind, { namespace }, listener(neededSeen, readsHomeNamespace))),
       stopped,
     ]);
     this.metrics.reset();
@@ -108,7 +111,7 @@ export class Manager {
         logOnly());
       throw error;
     } finally {
-      ended(name, statusWriter?.status.phase);
+      ended(name, statusWriter?.status);
     }
   }
 
@@ -130,7 +133,13 @@ export class Manager {
       );
       return releasePolicy();
     }
-    return reconcile({ controller: this.controller, policy, statusWriter, homeClient, cluster }, watcher);
+    try {
+      return await reconcile({ controller: this.controller, policy, statusWriter, homeClient, cluster }, watcher);
+    } catch (error) {
+      const blocker = await webhookBlockerOf(cluster, policyBlockerOf(error, describeReference(spec.trigger)));
+      if (!blocker) throw error;
+      throw error instanceof StepError ? new StepError(new UnwindError(blocker), error.step) : new UnwindError(blocker);
+    }
   }
 
   /** A policy whose finalizer was removed by hand would leave its trigger held for ever. Tries once to release it. */

@@ -28,4 +28,7 @@ export const isTriggerFinalizer = (finalizer: string): boolean => finalizer.star
 /** The label on a policy's Jobs. Its value is the policy's name. */
 export const POLICY_LABEL = `${group}/policy`;
 
+/** Argo CD puts this annotation on what it creates. Its value starts with the Application's name. */
+export const ARGO_CD_TRACKING = "argocd.argoproj.io/tracking-id";
+
 export const LEADER_LEASE = "unwind-controller";

@@ -106,6 +106,8 @@ const step = z
     ]),
   );
 
+export const DEFAULT_RELEASE_GRACE = "5s";
+
 const IMMUTABLE = "it can't be changed, as the old trigger would stay held: make a new policy";
 
 export const specSchema = z
@@ -136,6 +138,11 @@ export const specSchema = z
       .enum(["Release", "Teardown"])
       .default("Release")
       .describe("When only the policy is deleted: `Release` lets the trigger go, and `Teardown` runs the steps"),
+    releaseGrace: duration
+      .optional()
+      .describe(
+        `How long a deleted policy waits for its trigger's deletion before \`Release\` (\`${DEFAULT_RELEASE_GRACE}\`)`,
+      ),
     kubeconfigSecretRef: z
       .object({ name: objectName, key: word.default("kubeconfig") })
       .meta(rules(["self == oldSelf", IMMUTABLE]))
@@ -158,6 +165,9 @@ export const statusSchema = z.object({
   warnings: lines,
   plan: lines.describe("What a dry run found"),
   triggerUID: z.string().optional().describe("The very object that the policy is armed for"),
+  unarmedTriggerUID: z.string().optional().describe("A trigger that exists, and that the policy could not arm for"),
+  missedTriggerUID: z.string().optional().describe("The last trigger that was deleted while the policy was not armed"),
+  seen: lines.describe("The steps' kinds and targets that have ever been found"),
   run: z
     .object({
       triggerUID: z.string(),

@@ -10,6 +10,7 @@ import { POLICY, type Policy } from "./names.js";
 import type { PolicyStatus } from "./policy.js";
 
 type PolicyPhase = NonNullable<PolicyStatus["phase"]>;
+type Condition = NonNullable<PolicyStatus["conditions"]>[number];
 
 const MAX_MESSAGE_LENGTH = 3000;
 const MAX_EVENT_LENGTH = 1000;
@@ -27,6 +28,8 @@ export class StatusWriter {
   status: PolicyStatus;
   #saved: PolicyStatus;
   #reason: string;
+  /** The message of the `Degraded` condition, which is present only while there is one. */
+  #problems: string;
   #writing: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -36,6 +39,26 @@ export class StatusWriter {
   ) {
     this.status = this.#saved = policy.status ?? {};
     this.#reason = this.status.conditions?.find(({ type }) => type === "Blocked")?.reason ?? "";
+    this.#problems = this.#degraded?.message ?? "";
+  }
+
+  get #degraded(): Condition | undefined {
+    return this.status.conditions?.find(({ type }) => type === "Degraded");
+  }
+
+  /** How long the policy has had problems. Undefined if it has none. */
+  get degradedForMs(): number | undefined {
+    return this.#degraded && Date.now() - Date.parse(this.#degraded.lastTransitionTime);
+  }
+
+  /** Sets the `Degraded` condition, and emits an Event for each problem that is new. */
+  async setProblems(problems: readonly string[]): Promise<void> {
+    const before = this.#problems;
+    const message = problems.join(" ").slice(0, MAX_MESSAGE_LENGTH);
+    this.#problems = message;
+    await this.save({});
+    const added = problems.filter((it) => message.includes(it) && !before.includes(it));
+    for (const problem of added) await this.emitEvent("Warning", "Misconfigured", problem);
   }
 
   /** Resolves once the status is saved. A change of phase also emits an Event. */
@@ -105,11 +128,22 @@ export class StatusWriter {
       Armed: triggerUID !== undefined,
       Blocked: phase === "Blocked",
       Completed: phase === "Completed",
+      ...(this.#problems && { Degraded: true }),
     };
     return Object.entries(conditions).map(([type, isTrue]) => {
       const status = isTrue ? "True" : "False";
       const before = this.status.conditions?.find((it) => it.type === type && it.status === status);
       const lastTransitionTime = before?.lastTransitionTime ?? new Date().toISOString();
+      if (type === "Degraded") {
+        return {
+          type,
+          status,
+          reason: "Misconfigured",
+          message: this.#problems,
+          observedGeneration,
+          lastTransitionTime,
+        };
+      }
       const hasMessage = isTrue ? type === phase : type === "Armed";
       const reason = this.#reason || (phase ?? "Waiting");
       return { type, status, reason, message: hasMessage ? message : "", observedGeneration, lastTransitionTime };

@@ -1,6 +1,6 @@
 /** What a `delete` or `drain` step would delete now. */
 import { UnwindError } from "../core/errors.js";
-import { resourceOf } from "../kubernetes/client/discovery.js";
+import { resourceOf, type Cluster } from "../kubernetes/client/discovery.js";
 import { CRD, isKind, isSystemNamespace, NAMESPACE } from "../kubernetes/objects/kinds.js";
 import {
   describe,
@@ -17,7 +17,8 @@ import type { PolicyStep } from "./policy.js";
 import { invalidPolicy, kindOf } from "./references.js";
 import type { TargetContext } from "./context.js";
 
-type Selector = NonNullable<NonNullable<PolicyStep["delete"]>["selector"]>;
+export type TargetReference = NonNullable<PolicyStep["delete"]>;
+type Selector = NonNullable<TargetReference["selector"]>;
 
 const LABEL_KEY = /^[-\w./]+$/;
 
@@ -41,23 +42,28 @@ export function selectorText({ matchLabels = {}, matchExpressions = [] }: Select
   return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...expressions].join();
 }
 
+export const targetReferencesOf = (step: PolicyStep): TargetReference[] =>
+  step.delete
+    ? [step.delete]
+    : (step.drain?.namespaces ?? []).map((name) => ({ apiVersion: "v1", kind: "Namespace", name }));
+
+export async function findMatches(
+  cluster: Cluster,
+  { name, selector, ...place }: TargetReference,
+): Promise<[KubeObject, Manifest][]> {
+  const kind = kindOf(cluster, { ...place, name });
+  if (!kind) return [];
+  const { namespace } = place;
+  const pair = (manifest: Manifest): [KubeObject, Manifest] => [objectOf(kind, manifest), manifest];
+  if (selector) return list(cluster.client, kind, { namespace, labelSelector: selectorText(selector) }, pair);
+  const manifest = await readMetadata(cluster.client, { kind, namespace, name: name! });
+  return manifest ? [pair(manifest)] : [];
+}
+
 /** Throws if a target is a system namespace or a part of the controller. The policy itself is never a target. */
 export async function targetsOf(context: TargetContext, step: PolicyStep): Promise<KubeObject[]> {
   const { cluster, policy } = context;
-  const wanted: NonNullable<PolicyStep["delete"]>[] = step.delete
-    ? [step.delete]
-    : (step.drain?.namespaces ?? []).map((name) => ({ apiVersion: "v1", kind: "Namespace", name }));
-  const found = await Promise.all(
-    wanted.map(async ({ name, selector, ...place }) => {
-      const kind = kindOf(cluster, { ...place, name });
-      if (!kind) return [];
-      const { namespace } = place;
-      const pair = (manifest: Manifest): [KubeObject, Manifest] => [objectOf(kind, manifest), manifest];
-      if (selector) return list(cluster.client, kind, { namespace, labelSelector: selectorText(selector) }, pair);
-      const manifest = await readMetadata(cluster.client, { kind, namespace, name: name! });
-      return manifest ? [pair(manifest)] : [];
-    }),
-  );
+  const found = await Promise.all(targetReferencesOf(step).map((target) => findMatches(cluster, target)));
   const targets = found.flat().filter(([{ uid }]) => uid !== policy.metadata.uid);
   for (const [object, { metadata }] of targets) {
     if (isKind(object.kind, NAMESPACE) && isSystemNamespace(object.name)) {

@@ -16,6 +16,7 @@ import { deleteDrained, deleteAll, notesOf, runDeletion, drainRecorder, type Dra
 import { setFinalizer } from "./finalizers.js";
 import { advanceJob, expireJobs, stopJobs } from "./jobs.js";
 import { StepError } from "./blockers.js";
+import { findSightings, neverSeen, refuseUnknownKind } from "./sightings.js";
 import { truncateNotes } from "./status-writer.js";
 import { finalizerFor, isTriggerFinalizer } from "./names.js";
 import type { ObjectReference, TeardownProgress, PolicyStep } from "./policy.js";
@@ -81,6 +82,7 @@ async function runStep(context: ReconcileContext, step: PolicyStep): Promise<boo
     if (awaited) return false;
   } else {
     if (!(await stopOutdatedJobs(context))) return false;
+    await checkTargets(context, step);
     const saveNotes = (notes: string[]): Promise<void> =>
       saveStep({ notes: truncateNotes([...(entry()?.notes ?? []), ...notes]) });
     const left = await attempt(context, `Step ${name}: waiting`, saveNotes, (timed, recorder) =>
@@ -91,6 +93,17 @@ async function runStep(context: ReconcileContext, step: PolicyStep): Promise<boo
   await saveStep({ finishedAt: now() }, { deferred });
   await statusWriter.emitEvent("Normal", "StepSucceeded", `Step ${name} has succeeded.`);
   return true;
+}
+
+/** Refuses a kind that was never served, and warns of a target that was never found. */
+async function checkTargets(context: ReconcileContext, step: PolicyStep): Promise<void> {
+  const { statusWriter } = context;
+  const seen = new Set([...(statusWriter.status.seen ?? []), ...(await findSightings(context, [step]))]);
+  await statusWriter.save({ seen: [...seen] });
+  refuseUnknownKind(context, step);
+  for (const problem of truncateNotes(await neverSeen(context, step))) {
+    await statusWriter.emitEvent("Warning", "NothingFound", `Step ${step.name} never found its target: ${problem}.`);
+  }
 }
 
 const referenceTo = ({

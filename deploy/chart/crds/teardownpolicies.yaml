@@ -344,6 +344,11 @@ spec:
                   enum:
                     - Release
                     - Teardown
+                releaseGrace:
+                  description: How long a deleted policy waits for its trigger's deletion before `Release` (`5s`)
+                  type: string
+                  maxLength: 20
+                  pattern: ^([0-9]{1,4}(h|m|s))+$
                 kubeconfigSecretRef:
                   description: "`name` and `key` (`kubeconfig`) of a Secret: the trigger and the targets are in that cluster. It is fixed"
                   type: object
@@ -397,6 +402,17 @@ spec:
                 triggerUID:
                   description: The very object that the policy is armed for
                   type: string
+                unarmedTriggerUID:
+                  description: A trigger that exists, and that the policy could not arm for
+                  type: string
+                missedTriggerUID:
+                  description: The last trigger that was deleted while the policy was not armed
+                  type: string
+                seen:
+                  description: The steps' kinds and targets that have ever been found
+                  type: array
+                  items:
+                    type: string
                 run:
                   description: The teardown of the present trigger, or of the last one
                   type: object
