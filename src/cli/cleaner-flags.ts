@@ -10,16 +10,32 @@ export const cleanerFlags = {
     "namespace-template",
     "Names a user's namespace, unless Che annotated it ({username}-che)",
   ),
-  claims: listFlag("The claims to sweep (claim-devworkspace; claim-che-workspace with --che-url)"),
+  "user-annotation": textFlag("user-annotation", "Where Che names a namespace's user (che.eclipse.org/username)"),
+  claims: listFlag("The claims to sweep; by default those that Che and the DevWorkspace operator use"),
   "volume-dir": textFlag("volume-dir", "A mounted folder to sweep instead, such as /volumes/{namespace}"),
   image: textFlag("image", "For the pod that mounts a claim: any with node (node:22-alpine)"),
-  "run-as-user": numberFlag("run-as-user", "That pod's user (1234, or what OpenShift assigns)"),
+  "run-as-user": numberFlag("run-as-user", "That pod's user; by default as the DevWorkspace operator has it"),
+  "pod-settings": textFlag("pod-settings", "For that pod, as JSON: tolerations, nodeSelector, env and the like"),
   concurrency: numberFlag("concurrency", "Workspaces at once (32)"),
   "lock-wait": textFlag("lock-wait", "How long another cleaning of the namespace is waited for (30s)"),
 } as const satisfies Record<string, Options>;
 
-export function cleanerSettingsOf(args: ArgumentsCamelCase<InferredOptionTypes<typeof cleanerFlags>>): CleanerSettings {
-  const { kubeconfig, context, cheUrl, namespaceTemplate, claims, volumeDir } = args;
-  const { image, runAsUser, concurrency, lockWait } = args;
-  return { kubeconfig, context, cheUrl, namespaceTemplate, claims, volumeDir, image, runAsUser, concurrency, lockWait };
+export async function cleanerSettingsOf(
+  args: ArgumentsCamelCase<InferredOptionTypes<typeof cleanerFlags>>,
+): Promise<CleanerSettings> {
+  const { parsePodSettings } = await import("../kubernetes/objects/pod-settings.js");
+  return {
+    kubeconfig: args.kubeconfig,
+    context: args.context,
+    cheUrl: args.cheUrl,
+    namespaceTemplate: args.namespaceTemplate,
+    userAnnotation: args.userAnnotation,
+    claims: args.claims,
+    volumeDir: args.volumeDir,
+    image: args.image,
+    runAsUser: args.runAsUser,
+    podSettings: parsePodSettings(args.podSettings),
+    concurrency: args.concurrency,
+    lockWait: args.lockWait,
+  };
 }

@@ -13,9 +13,12 @@ export const serveCommand = defineCommand({
     audience: textFlag("audience", "What tokens must be made out to (unwind)"),
     "jwks-url": textFlag("jwks-url", "The realm's keys; by default where Keycloak has them"),
     "admin-role": textFlag("admin-role", "The role that may clean for any user; by default none may"),
+    "username-claim": textFlag("username-claim", "The claim by which Che names users (preferred_username)"),
+    "username-prefix": textFlag("username-prefix", "What Che puts before that claim's value"),
     host: textFlag("host", "The address to listen on (127.0.0.1)"),
     port: numberFlag("port", "The port (8080)"),
     "max-requests": numberFlag("max-requests", "Cleanings in flight (32)"),
+    "max-queued": numberFlag("max-queued", "Requests that may wait for their turn (1000)"),
     "always-200": switchFlag("Give failures the status 200 too, as che-tenant-maintainer does"),
     grace: textFlag("grace", "How long cleanings get to finish on shutdown (15s)"),
     ...cleanerFlags,
@@ -31,16 +34,17 @@ export const serveCommand = defineCommand({
     ]);
     const telemetry = startTelemetry("unwind-service");
     const { signal } = watchSignals(() => telemetry.log.info("stopping"));
-    const { issuer, audience = "unwind", jwksUrl, adminRole, host, port, maxRequests, grace } = args;
+    const { issuer, audience = "unwind", jwksUrl, adminRole, usernameClaim, usernamePrefix } = args;
     const service = await startService(
       {
-        realm: { issuer, audience, jwksUrl, adminRole },
-        settings: cleanerSettingsOf(args),
+        realm: { issuer, audience, jwksUrl, adminRole, usernameClaim, usernamePrefix },
+        settings: await cleanerSettingsOf(args),
         version: VERSION,
-        host: host || undefined,
-        port,
-        maxRequests,
-        grace,
+        host: args.host || undefined,
+        port: args.port,
+        maxRequests: args.maxRequests,
+        maxQueued: args.maxQueued,
+        grace: args.grace,
         always200: args["always-200"],
       },
       telemetry,

@@ -17,6 +17,7 @@ export const workspacesCommand = defineCommand({
     all: switchFlag("Every user"),
     selector: textFlag("selector", "With --all: only namespaces with these labels"),
     "delete-all-workspaces": switchFlag("Stop and delete every workspace; otherwise only orphan folders go"),
+    "skip-running": switchFlag("With --all: pass over users whose workspaces run, and list them"),
     keep: textFlag("keep", "Globs of entries to spare, separated by |"),
     yes: runFlags.yes,
     "dry-run": runFlags["dry-run"],
@@ -36,18 +37,19 @@ export const workspacesCommand = defineCommand({
     }
     const { cleanWorkspaces } = await import("../workspaces/index.js");
     const { signal } = watchSignals(() => printProgress("Stopping."));
-    const { user, namespace, all, selector, deleteAllWorkspaces, keep, dryRun, timeout } = args;
+    const { user, namespace, all, selector, deleteAllWorkspaces, skipRunning, keep, dryRun, timeout } = args;
     function confirm(plan: WorkspacesReport): Promise<boolean> {
       printProgress(reportText(plan, colorsFor(process.stderr)));
       return confirmByTyping("This deletes all of the above.", user ?? namespace ?? "all", signal);
     }
     const report = await cleanWorkspaces({
-      ...cleanerSettingsOf(args),
+      ...(await cleanerSettingsOf(args)),
       user,
       namespace,
       all,
       selector,
       deleteAllWorkspaces,
+      skipRunning,
       keep,
       dryRun,
       timeout,
@@ -67,10 +69,11 @@ const workspaceLine = ({ outcome, name, id }: WorkspaceReport): string => `${VER
 
 function reportText({ server, dryRun, namespaces, blockers }: WorkspacesReport, colors: Colors): string {
   const because = (line: string, reason?: string): string => plain(reason ? `${line}: ${reason}` : line);
+  const skipped = namespaces.filter((it) => it.skipped).map(({ user }) => plain(user));
   return [
     `${dryRun ? "Dry run for workspaces" : "Workspaces"} at ${server}`,
     ...namespaces.flatMap((it) => [
-      `${colors.bold(it.namespace)}, of ${plain(it.user)}: ${it.result}`,
+      `${colors.bold(it.namespace)}, of ${plain(it.user)}: ${it.skipped ? `skipped, as ${plain(it.skipped)}` : it.result}`,
       ...indent(
         [
           ...it.workspaces.map((workspace) => because(workspaceLine(workspace), workspace.reason)),
@@ -83,6 +86,7 @@ function reportText({ server, dryRun, namespaces, blockers }: WorkspacesReport, 
       ),
     ]),
     ...blockers.flatMap((blocker) => blockerLines(blocker, colors)),
+    ...(skipped.length > 0 ? [`Skipped, as their workspaces run: ${skipped.join(", ")}`] : []),
     ...(namespaces.length + blockers.length === 0 ? ["No namespace belongs to a user."] : []),
   ].join("\n");
 }

@@ -2,6 +2,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { Counter, Gauge, Histogram } from "prom-client";
 import { metricNamer, type Telemetry } from "../system/telemetry.js";
+import type { CleaningQueue } from "./queue.js";
 import type { CleanReply } from "./reply.js";
 import type { RequestParameters } from "./request.js";
 import type { Bearer } from "./tokens.js";
@@ -17,7 +18,7 @@ export interface AuditRecord {
 
 export type Audit = (record: AuditRecord, status: number, reply: CleanReply) => void;
 
-export function startAudit({ log, registry }: Telemetry, inFlight: () => number): Audit {
+export function startAudit({ log, registry }: Telemetry, queue: Pick<CleaningQueue, "running" | "queued">): Audit {
   const metric = metricNamer(registry, "unwind");
   const requests = new Counter({ ...metric("clean_requests_total", "Requests to clean"), labelNames: ["status"] });
   const buckets = [0.1, 1, 5, 15, 60, 300, 600];
@@ -26,7 +27,11 @@ export function startAudit({ log, registry }: Telemetry, inFlight: () => number)
   const entries = new Counter(metric("volume_entries_removed_total", "Entries removed from volumes"));
   const inFlightGauge: Gauge = new Gauge({
     ...metric("cleanings_in_flight", "Cleanings under way"),
-    collect: () => inFlightGauge.set(inFlight()),
+    collect: () => inFlightGauge.set(queue.running),
+  });
+  const queuedGauge: Gauge = new Gauge({
+    ...metric("cleanings_queued", "Requests that wait for their turn"),
+    collect: () => queuedGauge.set(queue.queued),
   });
 
   return ({ method, headers, startedAt, bearer, parameters }, status, reply) => {

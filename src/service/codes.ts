@@ -8,7 +8,8 @@ export const codes: CodeCatalogue = {
   },
   "token-invalid": {
     means: "The bearer token is missing or expired, or its signature, issuer or audience is not the expected one.",
-    remedy: "Get an access token from the service's `--issuer`, through a client that adds its `--audience`.",
+    remedy:
+      "Get an access token from the service's `--issuer`, through a client that [adds its `--audience`](service.md#tokens).",
   },
   "token-forbidden": {
     means: "The token is valid, but its subject is not `X-Identity-Id`, and it lacks the service's `--admin-role`.",
@@ -19,7 +20,7 @@ export const codes: CodeCatalogue = {
     remedy: "Check that it can reach `--issuer`, or give `--jwks-url`.",
   },
   "service-busy": {
-    means: "The service has as many cleanings in flight as `--max-requests` allows.",
+    means: "The user has 8 requests open, `--max-queued` requests wait, or the request's turn didn't come in time.",
     remedy: "Try again after `Retry-After`, or add replicas.",
   },
   "service-listen": {

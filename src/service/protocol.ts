@@ -25,14 +25,14 @@ export const HEADERS = {
 } as const;
 
 export const STATUSES = {
-  200: "It is done.",
+  200: "It is done. For a user who has nothing, warnings says that nothing was found.",
   400: "A header or parameter is missing, unknown or unclear.",
   401: "The token is missing or not valid.",
   403: "The identity or the namespace is not the token's.",
-  409: "A workspace is not stopped, or another cleaning has the namespace.",
+  409: "A workspace is not stopped or is in phase Error, or another cleaning has the namespace.",
   413: "The body is too large.",
   415: "The body is not application/json.",
-  429: "Too many cleanings are in flight.",
+  429: "The queue is full, for this user or for all, or the request's turn didn't come in time.",
   500: "The volume could not be swept.",
   502: "Che or Kubernetes failed, or gave a list that can't be trusted.",
   503: "The realm's keys can't be fetched, or the service is stopping.",

@@ -12,7 +12,7 @@ const CODES_BY_STATUS = {
   400: ["request-invalid"],
   401: ["token-invalid"],
   403: ["token-forbidden", "workspaces-owner"],
-  409: ["workspaces-running", "workspaces-busy"],
+  409: ["workspaces-running", "workspaces-busy", "workspaces-error"],
   429: ["service-busy"],
   502: ["che-failed", "workspaces-list", "workspaces-list-owner", "workspaces-cluster"],
   503: ["keys-unavailable", "cancelled", "lease-lost"],

@@ -10,6 +10,7 @@ import { checkSettings, type CleanerSettings } from "../workspaces/options.js";
 import { startAudit, type AuditRecord } from "./audit.js";
 import { openApi } from "./openapi.js";
 import { HELP, ROUTE } from "./protocol.js";
+import { CleaningQueue } from "./queue.js";
 import { refusal, replyOf, statusOf, type CleanReply } from "./reply.js";
 import { headersOf, invalid, parametersOf } from "./request.js";
 import { authorize, createVerifier, type Bearer, type Realm } from "./tokens.js";
@@ -22,6 +23,8 @@ export interface ServiceOptions {
   readonly port?: number;
   /** Cleanings in flight. */
   readonly maxRequests?: number;
+  /** Requests that may wait for one of those to end. */
+  readonly maxQueued?: number;
   /** Failures get the status 200 too, and differ by `code` alone. */
   readonly always200?: boolean;
   /** How long `stop` waits for the cleanings in flight before it cancels them. */
@@ -36,7 +39,7 @@ export interface RunningService {
 
 const BODY_LIMIT = 16 * 1024;
 
-function checkService({ realm, settings, port = 0, maxRequests = 1 }: ServiceOptions): void {
+function checkService({ realm, settings, port = 0, maxRequests = 1, maxQueued = 0 }: ServiceOptions): void {
   for (const [name, url] of [
     ["issuer", realm.issuer],
     ["jwksUrl", realm.jwksUrl ?? realm.issuer],
@@ -54,17 +57,22 @@ function checkService({ realm, settings, port = 0, maxRequests = 1 }: ServiceOpt
   if (!Number.isInteger(maxRequests) || maxRequests < 1) {
     throw usageError("maxRequests", "it is not a positive whole number", "Give 1 or more.");
   }
+  if (!Number.isInteger(maxQueued) || maxQueued < 0) {
+    throw usageError("maxQueued", "it is negative, or not a whole number", "Give 0 or more.");
+  }
+  if (realm.usernameClaim === "") throw usageError("usernameClaim", "it is empty", "Name a claim, such as email.");
   checkSettings(settings, true);
 }
 
 export async function startService(options: ServiceOptions, telemetry: Telemetry): Promise<RunningService> {
   checkService(options);
-  const { host = "127.0.0.1", port = 8080, maxRequests = 32 } = options;
+  const { host = "127.0.0.1", port = 8080, maxRequests = 32, maxQueued = 1000 } = options;
   const grace = durationOption("grace", options.grace, 0) ?? 15_000;
   const verify = createVerifier(options.realm, options.settings.env ?? process.env);
   const cleaner = await Cleaner.open(options.settings);
   const cleanings = new Set<Promise<unknown>>();
-  const audit = startAudit(telemetry, () => cleanings.size);
+  const queue = new CleaningQueue({ maxRunning: maxRequests, maxQueued });
+  const audit = startAudit(telemetry, queue);
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const auditRecords = new WeakMap<FastifyRequest, AuditRecord>();
@@ -80,14 +88,10 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
     const { method, url, headers } = request;
     const record = auditRecords.get(request) as AuditRecord & { bearer: Bearer };
     const { identityId, namespace } = headersOf(headers);
-    const user = authorize(record.bearer, identityId);
+    const user = authorize(record.bearer, identityId, options.realm);
     // Fastify doesn't read the body of a GET.
     const hasBody = Number(headers["content-length"]) > 0 || headers["transfer-encoding"];
     record.parameters = parametersOf({ method, url, body: request.body ?? (hasBody ? "" : undefined) });
-    if (cleanings.size >= maxRequests) {
-      const cause = `it has reached its limit of cleanings in flight, ${maxRequests}`;
-      throw new UnwindError({ code: "service-busy", object: "the service", cause, next: "Try again shortly." });
-    }
     // The cleaning goes on if the caller hangs up, so that a reset isn't left halfway.
     const parameters = {
       ...record.parameters,
@@ -96,7 +100,10 @@ export async function startService(options: ServiceOptions, telemetry: Telemetry
       cheToken: record.bearer.token,
       signal: stopping.signal,
     };
-    const cleaning = cleaner.clean(parameters, { dryRunStops: true });
+    // An administrator acts for many users, so each namespace has a line of its own.
+    const line = user === undefined ? `namespace ${namespace}` : `user ${identityId}`;
+    const wait = { withinMs: durationOption("timeout", parameters.timeout)!, signal: stopping.signal };
+    const cleaning = queue.run(line, () => cleaner.clean(parameters, { userId: user && identityId }), wait);
     cleanings.add(cleaning);
     return answer(request, reply, replyOf(await cleaning.finally(() => cleanings.delete(cleaning))));
   }

@@ -4,6 +4,7 @@
  * 1. Take its Lease, so that no other cleaning runs there. A preview takes none.
  * 2. List the workspaces. With `deleteAll`, stop and delete them; otherwise refuse while one is not stopped.
  * 3. Remove from each volume the entries that belong to no workspace.
+ * 4. After a reset, look again, and fail if a deleted workspace's files remain.
  */
 import { deadline } from "../core/time/deadline.js";
 import { UnwindError } from "../core/errors.js";
@@ -16,7 +17,9 @@ import { resultOfOutcomes, type ReportDraft, type NamespaceReport } from "./repo
 import { stopAndDeleteAll } from "./delete-workspaces.js";
 import { listAll, type WorkspaceSource } from "./sources/source.js";
 import { sweep } from "./sweep.js";
-import { claimVolumes } from "./volumes/claims.js";
+import { verifyClaims, verifySwept } from "./verify-reset.js";
+import { claimVolume, isUsable } from "./volumes/claims.js";
+import { planClaims } from "./volumes/find-claims.js";
 import { mountedVolume } from "./volumes/mounted.js";
 import { removeStalePods } from "./volumes/pods.js";
 import { volumeFailure, type WorkspaceVolume } from "./volumes/volume.js";
@@ -110,22 +113,46 @@ async function runCleaning(context: NamespaceContext): Promise<void> {
     }
   }
 
+  // A real reset goes on with the other workspaces, and reports these when it reaches them.
+  if (!context.deleteAll || context.mode === "preview") draft.blockers.push(...own.flatMap((it) => it.failure ?? []));
+  if (draft.blockers.length > 0) return;
+
   const active = own.filter(({ state }) => state !== "stopped").map(({ name, status }) => `${name} (${status})`);
   if (!context.deleteAll && active.length > 0) {
+    const cause = `not every workspace is stopped: ${truncateList(active)}`;
+    if (context.skipRunning) {
+      draft.skipped = cause;
+      return;
+    }
     throw new UnwindError({
       code: "workspaces-running",
       object: `Namespace ${namespace}`,
-      cause: `not every workspace is stopped: ${truncateList(active)}`,
+      cause,
       next: "Stop them and try again, or delete them all with delete-all-workspaces.",
     });
   }
 
   const mounted = await mountedVolumes(context);
+  const claims = !mounted && context.liveMetadata ? await planClaims(context, workspaces) : undefined;
   if (context.mode !== "preview") await stopAndDeleteAll(context, [...toDelete]);
   if (draft.blockers.length > 0) return;
-  // Claims are looked up last, as the operator deletes its own with the last DevWorkspace.
-  for (const volume of mounted ?? (context.liveMetadata ? await claimVolumes(context) : []))
-    await sweep(context, volume);
+
+  const runAsUser = context.settings.runAsUser ?? claims?.runAsUser;
+  const asOwner = { ...context, settings: { ...context.settings, runAsUser } };
+  const volumes = mounted ?? [];
+  // This is checked last, as the operator deletes its own claim with the last DevWorkspace.
+  for (const claim of claims?.swept ?? []) {
+    if (await isUsable(context, claim.name)) volumes.push(claimVolume(asOwner, claim));
+  }
+  for (const volume of volumes) await sweep(context, volume);
+  if (!context.deleteAll || context.mode !== "delete") return;
+
+  const usedSharedVolume = [...toDelete].some((it) => !it.hasNoSharedFolder);
+  for (const volume of volumes) await verifySwept(context, volume);
+  if (claims) await verifyClaims(asOwner, claims, usedSharedVolume);
+  if (usedSharedVolume && (mounted ?? claims?.swept)?.length === 0) {
+    draft.warnings.push("no volume was found for the deleted workspaces, so no file was removed");
+  }
 }
 
 /** Undefined where claims are swept instead. */

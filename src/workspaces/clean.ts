@@ -18,13 +18,19 @@ import {
   type CleanWorkspacesOptions,
   type CleanerSettings,
 } from "./options.js";
-import { findUserNamespaces, type UserNamespace } from "./user-namespaces.js";
+import { findUserNamespaces, nothingFound, unknownUser, type UserNamespace } from "./user-namespaces.js";
 import { mergeOutcomes, resultOfOutcomes, type NamespaceReport, type WorkspacesReport } from "./report.js";
 import { classicChe } from "./sources/che.js";
 import { devWorkspaceKind, devWorkspaces } from "./sources/devworkspaces.js";
 import { cleanNamespace, type CleanerDependencies } from "./clean-namespace.js";
 
 const NAMESPACES_AT_ONCE = 4;
+
+/** What the service knows of its caller. */
+export interface ServiceCall {
+  /** The id of `user`, for a namespace template with `{userid}`. */
+  readonly userId?: string;
+}
 
 /**
  * Removes the folders that belong to no workspace from the volume of one user, or of all. With `deleteAllWorkspaces`
@@ -59,11 +65,11 @@ export class Cleaner {
     this.che?.http.close();
   }
 
-  /** `dryRunStops` is for the service, whose callers expect a dry run of `deleteAllWorkspaces` to stop them. */
-  async clean(request: CleanRequest, { dryRunStops = false } = {}): Promise<WorkspacesReport> {
+  /** For the service, a dry run of `deleteAllWorkspaces` stops them, and an unknown user is only a warning. */
+  async clean(request: CleanRequest, service?: ServiceCall): Promise<WorkspacesReport> {
     const start = new Date().toISOString();
     const parsed = parseRequest(this.settings, request);
-    const { dryRun = false, deleteAllWorkspaces: deleteAll = false, confirm } = request;
+    const { dryRun = false, deleteAllWorkspaces: deleteAll = false, skipRunning = false, confirm } = request;
     const reportOf = (namespaces: NamespaceReport[], blockers: Blocker[] = []): WorkspacesReport => {
       const result = resultOfOutcomes(mergeOutcomes({ namespaces, blockers }));
       const head = { version: 1, operation: "clean-workspaces", dryRun, result, exitCode: EXIT_CODES[result] } as const;
@@ -73,7 +79,7 @@ export class Cleaner {
     const redacted = (blocker: Blocker): Blocker => ({ ...blocker, cause: this.redact(blocker.cause) });
 
     try {
-      const { userNamespaces, kind } = await this.#findNamespaces(request, parsed);
+      const { userNamespaces, kind } = await this.#findNamespaces({ ...request, userId: service?.userId }, parsed);
       const dependencies = this.#dependencies(request, parsed, kind);
       const run = (
         mode: CleanParameters["mode"],
@@ -82,13 +88,17 @@ export class Cleaner {
         pLimit(NAMESPACES_AT_ONCE).map(userNamespaces, async (userNamespace) => {
           const report = await cleanNamespace(
             userNamespace,
-            { ...parsed, settings: this.settings, deleteAll, mode, confirmed },
+            { ...parsed, settings: this.settings, deleteAll, skipRunning, mode, confirmed },
             dependencies,
           );
-          return { ...report, blockers: report.blockers.map(redacted) };
+          const isUnknown = !userNamespace.exists && report.workspaces.length + report.blockers.length === 0;
+          if (!isUnknown) return { ...report, blockers: report.blockers.map(redacted) };
+          if (service) return { ...report, warnings: [nothingFound(userNamespace)] };
+          const client = new Client(this.connection, ...(request.signal ? [request.signal] : []));
+          throw await unknownUser(client, userNamespace, this.settings);
         });
 
-      if (dryRun) return reportOf(await run(dryRunStops && deleteAll ? "stop" : "preview"));
+      if (dryRun) return reportOf(await run(service && deleteAll ? "stop" : "preview"));
       if (!confirm) return reportOf(await run("delete"));
       const plan = await run("preview");
       const shown = new Set(plan.filter(({ result }) => result === "succeeded").flatMap(plannedIn));
@@ -102,7 +112,7 @@ export class Cleaner {
   }
 
   async #findNamespaces(
-    request: CleanRequest,
+    request: CleanRequest & ServiceCall,
     { timeout }: ParsedRequest,
   ): Promise<{ userNamespaces: UserNamespace[]; kind?: Kind }> {
     const clock = deadline([request.signal], {
@@ -113,7 +123,7 @@ export class Cleaner {
     try {
       const client = new Client(this.connection, clock.signal);
       const cluster = await connect(client);
-      const userNamespaces = await findUserNamespaces(client, request, this.settings.namespaceTemplate);
+      const userNamespaces = await findUserNamespaces(client, request, this.settings);
       checkSettings(this.settings, userNamespaces.length > 1);
       const kind = devWorkspaceKind(cluster);
       if (kind || this.che || userNamespaces.length === 0) return { userNamespaces, kind };

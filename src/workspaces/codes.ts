@@ -5,6 +5,14 @@ export const codes: CodeCatalogue = {
     means: "The namespace is another user's, or nobody's. Nothing was changed.",
     remedy: "Check its `che.eclipse.org/username` annotation, and `--namespace-template` if it has none.",
   },
+  "workspaces-unknown-user": {
+    means: "The user has neither a namespace nor a workspace, so nothing was cleaned.",
+    remedy: "Check the name against those that the message suggests, the context and `--namespace-template`.",
+  },
+  "workspaces-error": {
+    means: "A DevWorkspace is in phase `Error`: its operator failed to clean up after it, and doesn't try again.",
+    remedy: "Fix what the operator's message names, or run the command in the message. Then clean again.",
+  },
   "workspaces-no-source": {
     means: "The cluster has no DevWorkspaces and no classic Che is named, so every folder would look like an orphan.",
     remedy: "Give `--che-url`, or use the context of the cluster that runs Che.",
@@ -15,7 +23,7 @@ export const codes: CodeCatalogue = {
   },
   "workspaces-running": {
     means: "Orphan folders are removed only while every workspace of the user is stopped.",
-    remedy: "Stop those that the message names.",
+    remedy: "Stop those that the message names. With `--all`, `--skip-running` passes over such users.",
   },
   "workspaces-list": {
     means: "The list of workspaces could not be read whole, so no folder was judged by it.",
@@ -26,8 +34,9 @@ export const codes: CodeCatalogue = {
     remedy: "Check that Che and the namespace spell the user's name alike, or use the user's own token.",
   },
   "workspaces-volume": {
-    means: "The volume could not be read, or an entry could not be removed. The message has the pod's own words.",
-    remedy: "Check `--image`, `--run-as-user` and the namespace's quota, or `--volume-dir`. Running it again is safe.",
+    means: "The volume could not be read, an entry could not be removed, or a deleted workspace's files remain.",
+    remedy:
+      "Check `--image`, `--run-as-user` and the namespace's quota, or `--claims` or `--volume-dir`. Running it again is safe.",
   },
   "workspaces-cluster": {
     means: "The API server refused a request of a cleaning, for a missing right, a quota or an admission rule.",

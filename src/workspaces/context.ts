@@ -9,6 +9,7 @@ import type { WorkspaceSource } from "./sources/source.js";
 export interface CleanParameters extends Omit<ParsedRequest, "cheToken"> {
   readonly settings: CleanerSettings;
   readonly deleteAll: boolean;
+  readonly skipRunning: boolean;
   /** `preview` changes nothing. `stop` is the service's dry run, which stops workspaces. */
   readonly mode: "preview" | "stop" | "delete";
   /** Whether the confirmed plan lists this workspace or entry. Always true where no confirmation was asked for. */

@@ -1,5 +1,6 @@
 /** Stops workspaces, waits, and deletes them, many at a time. */
 import pLimit from "p-limit";
+import { UnwindError } from "../core/errors.js";
 import { truncateList } from "../core/text.js";
 import { waitFor } from "../core/time/wait.js";
 import { cleaningBlockerOf, type NamespaceContext } from "./context.js";
@@ -21,6 +22,7 @@ export async function stopAndDeleteAll(context: NamespaceContext, workspaces: re
     // Each poll acts on the state that it finds, so a workspace that someone restarts is stopped again.
     async function advance(): Promise<string | undefined> {
       let now = await workspace.refresh();
+      if (now?.failure) throw new UnwindError(now.failure);
       if (now?.state === "running") {
         await now.stop();
         stopped = true;

@@ -4,6 +4,7 @@ import type { UnwindEvent } from "../core/report/events.js";
 import { suggest } from "../core/text.js";
 import { durationOption, usageError } from "../core/usage.js";
 import { NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
+import { checkPodSettings, type PodSettings } from "../kubernetes/objects/pod-settings.js";
 import { parseKeep } from "./keep-globs.js";
 import type { WorkspacesReport } from "./report.js";
 
@@ -15,15 +16,19 @@ export interface CleanerSettings {
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** Classic Che's API, such as `https://che.example.com/api`. DevWorkspaces count wherever the cluster has them. */
   readonly cheUrl?: string;
-  /** Whose a namespace is, unless Che's annotation says. By default `{username}-che`. */
+  /** Whose a namespace is, unless Che's annotation says. By default `{username}-che`; `{userid}` works too. */
   readonly namespaceTemplate?: string;
-  /** By default `claim-che-workspace` with `cheUrl`, and `claim-devworkspace` where the cluster has DevWorkspaces. */
+  /** The annotation in which Che names a namespace's user. By default `che.eclipse.org/username`. */
+  readonly userAnnotation?: string;
+  /** By default, those that classic Che and the DevWorkspace operator use. */
   readonly claims?: readonly string[];
   /** A mounted folder to sweep instead of claims, such as `/volumes/{namespace}`. */
   readonly volumeDir?: string;
   /** For the pod that mounts a claim: any image with `node`. */
   readonly image?: string;
-  /** Who owns the files. By default 1234, as the DevWorkspace operator has it, or what OpenShift assigns. */
+  /** Added to that pod. */
+  readonly podSettings?: PodSettings;
+  /** Who owns the files. By default as the DevWorkspace operator has it: its config's, OpenShift's, or 1234. */
   readonly runAsUser?: number;
   /** Workspaces at once, in each namespace. By default 32. */
   readonly concurrency?: number;
@@ -42,6 +47,8 @@ export interface CleanRequest {
   readonly selector?: string;
   /** Stop and delete every workspace. Otherwise only orphan folders go. */
   readonly deleteAllWorkspaces?: boolean;
+  /** With `all`: pass over a user whose workspaces run, and list them, instead of failing. */
+  readonly skipRunning?: boolean;
   readonly dryRun?: boolean;
   /** Globs of entries to spare, separated by `|`. */
   readonly keep?: string;
@@ -66,6 +73,9 @@ const integer = (min: number, max: number): z.ZodType => {
 };
 const isPlainUrl = (url: string): boolean => /^https?:\/\/[^@?#]+$/.test(url) && URL.canParse(url);
 
+const NAMESPACE_TEMPLATE =
+  /^(?!.*[{<](username|userid)[}>].*[{<]\1[}>])([-a-z0-9]*(\{user(name|id)\}|<user(name|id)>))+[-a-z0-9]*$/;
+
 const SETTINGS_SHAPE = {
   kubeconfig: text,
   context: text,
@@ -73,7 +83,9 @@ const SETTINGS_SHAPE = {
   lockWait: text,
   env: z.custom((value) => typeof value === "object", "it must be an object"),
   cheUrl: text.refine(isPlainUrl, "it must be an http or https URL, without credentials or a query"),
-  namespaceTemplate: text.regex(/^[-a-z0-9]*\{username\}[-a-z0-9]*$/, "it must be a name with {username} in it once"),
+  namespaceTemplate: text.regex(NAMESPACE_TEMPLATE, "it must be a name with {username} or {userid} in it, each once"),
+  userAnnotation: text.regex(/^[-\w./]+$/, "it must be an annotation's key"),
+  podSettings: z.unknown(),
   claims: z
     .array(text.regex(/^[a-z0-9][-.a-z0-9]{0,252}$/, "it is not a valid claim name"), "it must be a list")
     .min(1),
@@ -87,6 +99,7 @@ const REQUEST_SHAPE = {
   timeout: text,
   all: flag,
   deleteAllWorkspaces: flag,
+  skipRunning: flag,
   dryRun: flag,
   onEvent: callback,
   confirm: callback,
@@ -125,6 +138,7 @@ const lockWaitOf = ({ lockWait }: CleanerSettings): number => durationOption("lo
 export function checkSettings(settings: CleanerSettings, manyNamespaces: boolean): void {
   checkOptions(settings);
   lockWaitOf(settings);
+  checkPodSettings(settings.podSettings ?? {});
   if (settings.volumeDir === undefined) return;
   if (settings.claims) throw usageError("volumeDir", "claims are named too", "Give the claims or the folder.");
   if (manyNamespaces && !settings.volumeDir.includes("{namespace}")) {
@@ -144,6 +158,10 @@ export function parseRequest(settings: CleanerSettings, request: CleanRequest): 
     throw usageError("user", cause, "Give --user, --namespace or both, or else --all.");
   }
   if (selector && !all) throw usageError("selector", "it chooses among all users", "Add --all.");
+  if (request.skipRunning && !all) throw usageError("skipRunning", "it passes over some of all users", "Add --all.");
+  if (request.skipRunning && request.deleteAllWorkspaces) {
+    throw usageError("skipRunning", "--delete-all-workspaces stops running workspaces", "Give one or the other.");
+  }
   checkSettings(settings, all);
   const cheToken = (request.cheToken ?? (settings.env ?? process.env).UNWIND_CHE_TOKEN ?? "").trim();
   if (settings.cheUrl && !/^[!-~]+$/.test(cheToken)) {

@@ -27,6 +27,8 @@ export interface NamespaceReport {
   readonly namespace: string;
   readonly user: string;
   readonly result: CleaningResult;
+  /** Why `skipRunning` passed over this namespace. */
+  readonly skipped?: string;
   readonly workspaces: readonly WorkspaceReport[];
   readonly entries: readonly EntryReport[];
   readonly warnings: readonly string[];
@@ -52,6 +54,7 @@ export interface WorkspacesReport {
 /** A namespace's report while it is being written. */
 export interface ReportDraft {
   readonly workspaces: Map<string, WorkspaceReport>;
+  skipped?: string;
   readonly entries: EntryReport[];
   readonly warnings: string[];
   readonly blockers: Blocker[];

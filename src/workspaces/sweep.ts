@@ -6,7 +6,7 @@ import type { NamespaceContext } from "./context.js";
 import { concurrencyOf } from "./options.js";
 import type { EntryReport } from "./report.js";
 import { listAll } from "./sources/source.js";
-import { MAX_ENTRIES, volumeFailure, type WorkspaceVolume } from "./volumes/volume.js";
+import { MAX_ENTRIES, nameOf, volumeFailure, type WorkspaceVolume } from "./volumes/volume.js";
 
 type EntryDecision = Pick<EntryReport, "outcome" | "reason">;
 
@@ -27,6 +27,7 @@ export async function sweep(context: NamespaceContext, volume: WorkspaceVolume):
     draft.workspaces.set(id, { id, name, outcome: "kept", stopped: false, reason: "it was made during the cleaning" });
   }
 
+  const doubts = new Set<string>();
   async function decide(name: string, isFolder: boolean): Promise<EntryDecision> {
     const wouldGo = draft.workspaces.get(name)?.outcome === "planned";
     if (existing.has(name) && !wouldGo) return { outcome: "kept" };
@@ -36,6 +37,11 @@ export async function sweep(context: NamespaceContext, volume: WorkspaceVolume):
     context.client.signal.throwIfAborted();
     if (context.keep(name)) return skipped("it matches keep");
     if (!isFolder && !context.deleteAll) return skipped("it is no folder");
+    const doubt = draft.workspaces.has(name) ? undefined : volume.spares?.(name);
+    if (doubt) {
+      doubts.add(doubt);
+      return skipped(doubt);
+    }
     for (const source of wouldGo ? [] : sources) {
       if (await source.hasWorkspace?.(name))
         return { outcome: "kept", reason: "its workspace exists, in another list" };
@@ -43,7 +49,7 @@ export async function sweep(context: NamespaceContext, volume: WorkspaceVolume):
     return context.confirmed(context.namespace, name) ? { outcome: "planned" } : skipped("the confirmed plan lacks it");
   }
 
-  const named = entries.map((entry) => ({ ...entry, name: Buffer.from(entry.key, "base64url").toString() }));
+  const named = entries.map((entry) => ({ ...entry, name: nameOf(entry) }));
   named.sort((one, other) => (one.name < other.name ? -1 : 1));
   const limit = pLimit(concurrencyOf(context.settings));
   const decided = await limit
@@ -54,6 +60,8 @@ export async function sweep(context: NamespaceContext, volume: WorkspaceVolume):
       ...(await decide(name, isFolder)),
     }))
     .finally(() => limit.clearQueue());
+
+  for (const doubt of doubts) draft.warnings.push(`${volume.name} isn't swept whole. An entry stays because ${doubt}`);
 
   const toRemove = context.mode === "delete" ? decided.filter(({ outcome }) => outcome === "planned") : [];
   try {

@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
 import { mkdir, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { execa } from "execa";
 import { parse } from "yaml";
 import { CLI, ROOT } from "../../lab/checkout.js";
 import { cleanWorkspaces } from "../../src/workspaces/index.js";
 import { plantStack } from "../support/backend.js";
 import { cheToken, startChe } from "../support/che.js";
-import { object, until } from "../support/kube.js";
+import { crd, held, object, ownedBy, until } from "../support/kube.js";
 import { startNode } from "../support/node.js";
 import { stopOperators } from "../support/operators.js";
+import { testServers } from "../support/servers.js";
 import { devWorkspace, fill, leaseOf, namesIn, stageUsers, STORAGE_FINALIZER } from "../support/workspaces.js";
 import { createWorld, removeWorlds, unique } from "../support/world.js";
 
@@ -33,6 +35,11 @@ describe("cleaning workspaces", () => {
   const base = () => ({ kubeconfig: stage.kube.kubeconfig, env: {}, user: me.user, namespace: me.namespace });
   const clean = (options) => cleanWorkspaces({ ...base(), volumeDir: stage.volumeDir, ...options });
   const classic = (options) => clean({ cheUrl: che.url, cheToken: cheToken(me.user), ...options });
+  /** Runs the command that a message quotes. */
+  async function follow(next) {
+    const env = { ...(await testServers()).env, KUBECONFIG: stage.kube.kubeconfigPath };
+    await execa("sh", ["-c", /`(kubectl [^`]*)`/.exec(next)[1]], { env, extendEnv: false });
+  }
   const isList = ({ url }) => url.startsWith("/api/workspace?");
 
   describe("of classic Che", () => {
@@ -210,6 +217,50 @@ describe("cleaning workspaces", () => {
       await api.patch(devWorkspace(me.namespace, "held"), { metadata: { finalizers: null } });
     });
 
+    it("fails at once on one in phase Error, with the operator's message, and finishes after its advice", async () => {
+      const broken = devWorkspace(me.namespace, "broken");
+      await fill(me.folder, [await stage.devWorkspace(me, "broken", "Stopped", { finalizers: [STORAGE_FINALIZER] })]);
+      const reset = clean({ deleteAllWorkspaces: true });
+      await until(async () => !(await api.intact(broken)));
+      await api.patch(broken, { status: { phase: "Error", message: "DevWorkspace PVC cleanup job failed" } });
+
+      const [{ code, cause, next }] = blockersOf(await reset);
+
+      assert.deepEqual(
+        [code, cause],
+        ["workspaces-error", "it is in phase Error: DevWorkspace PVC cleanup job failed"],
+      );
+      assert.deepEqual(codesOf(await clean({ dryRun: true })), ["workspaces-error"]);
+      await follow(next);
+      assertDone(await clean({ deleteAllWorkspaces: true }));
+      assert.deepEqual(await namesIn(me.folder), []);
+    });
+
+    it("fails for a user who doesn't exist, and suggests the nearest", async () => {
+      const report = await clean({ user: `${me.user}x`, namespace: undefined, deleteAllWorkspaces: true });
+
+      const [{ code, next }] = blockersOf(report);
+      assert.deepEqual([report.exitCode, code, next], [1, "workspaces-unknown-user", `Did you mean "${me.user}"?`]);
+    });
+
+    it("passes over users whose workspaces run only when it is asked to", async () => {
+      const labels = { "example.com/batch": me.user };
+      const [busy, idle] = [await stage.user({ labels }), await stage.user({ labels })];
+      await stage.devWorkspace(busy, "app", "Running");
+      for (const { folder } of [busy, idle]) await fill(folder, ["orphan"]);
+      const all = { user: undefined, namespace: undefined, all: true, selector: `example.com/batch=${me.user}` };
+
+      const report = await clean({ ...all, skipRunning: true });
+
+      assertDone(report);
+      assert.deepEqual(
+        report.namespaces.filter((it) => it.skipped).map((it) => it.user),
+        [busy.user],
+      );
+      assert.deepEqual([await namesIn(busy.folder), await namesIn(idle.folder)], [["orphan"], []]);
+      assert.deepEqual(codesOf(await clean(all)), ["workspaces-running"]);
+    });
+
     it("keeps the folder of one that the operator hasn't given its id yet", async () => {
       const { metadata } = await api.create(devWorkspace(me.namespace, "new", { spec: { started: false } }));
       const id = `workspace${metadata.uid.replaceAll("-", "").slice(0, 16)}`;
@@ -342,6 +393,82 @@ describe("cleaning workspaces", () => {
       assertDone(report);
       assert.match(report.namespaces[0].warnings.join(), /claim-che-workspace isn't swept/);
       assert.equal((await namesIn(folder)).length, 1);
+    });
+
+    it("resets DevWorkspaces on claim-che-workspace, which their operator prefers, and spares classic Che's", async () => {
+      const folder = await stage.claim(node, me, "claim-che-workspace");
+      const classicIds = che.add(me.user);
+      await fill(folder, [await stage.devWorkspace(me, "app"), "orphan", ...classicIds]);
+
+      assertDone(await byPod({ deleteAllWorkspaces: true }));
+
+      assert.deepEqual(await namesIn(folder), classicIds);
+    });
+
+    it("follows the operator's config and label to the claim, and gives its pods their settings", async () => {
+      const definition = crd("controller.devfile.io", "DevWorkspaceOperatorConfig", { versions: ["v1alpha1"] });
+      await api.create(definition).catch(() => api.served(definition));
+      const config = (name, workspace) =>
+        object("controller.devfile.io/v1alpha1", "DevWorkspaceOperatorConfig", me.namespace, name, {
+          config: { workspace },
+        });
+      await api.create(
+        config("referenced", { pvcName: "configured", podSecurityContext: { runAsUser: 4321 } }),
+        config("devworkspace-operator-config", { pvcName: "doubtful" }),
+      );
+      const names = ["configured", "labelled", "doubtful", "database"];
+      const folders = await Promise.all(names.map((name) => stage.claim(node, me, name)));
+      const labels = { "controller.devfile.io/devworkspace_pvc_type": "per-user" };
+      await api.patch(object("v1", "PersistentVolumeClaim", me.namespace, "labelled"), { metadata: { labels } });
+      const id = await stage.devWorkspace(me, "app");
+      const attributes = {
+        "controller.devfile.io/devworkspace-config": { namespace: me.namespace, name: "referenced" },
+      };
+      await api.patch(devWorkspace(me.namespace, "app"), { spec: { template: { attributes } } });
+      for (const folder of folders) await fill(folder, [id, "data"]);
+
+      const reset = byPod({ deleteAllWorkspaces: true, podSettings: { nodeSelector: { pool: "tools" } } });
+      const { spec } = await until(async () => (await pods())[0]);
+
+      assertDone(await reset);
+      assert.deepEqual(await Promise.all(folders.map(namesIn)), [[], [], ["data"], ["data", id]]);
+      assert.deepEqual([spec.securityContext.runAsUser, spec.nodeSelector], [4321, { pool: "tools" }]);
+    });
+
+    it("fails a reset that leaves a workspace's folder in a claim that nothing names, and says how to sweep it", async () => {
+      const folder = await stage.claim(node, me, "unknown");
+      await fill(folder, [await stage.devWorkspace(me, "app")]);
+
+      const report = await byPod({ deleteAllWorkspaces: true });
+
+      assert.deepEqual([report.result, codesOf(report)], ["failed", ["workspaces-volume"]]);
+      assert.match(blockersOf(report)[0].next, /--claims unknown/);
+      assertDone(await byPod({ deleteAllWorkspaces: true, claims: ["unknown"] }));
+      assert.deepEqual(await namesIn(folder), []);
+    });
+
+    it("waits for a workspace's own claim to go, and fails on one that never would", async () => {
+      const labels = { "controller.devfile.io/devworkspace_pvc_type": "per-workspace" };
+      const ownClaim = (id) =>
+        object("v1", "PersistentVolumeClaim", me.namespace, `storage-${id}`, { metadata: { labels } });
+      const [id, stray] = [await stage.devWorkspace(me, "app"), "workspacez"];
+      for (const it of [id, stray]) await stage.claim(node, me, `storage-${it}`);
+      const owner = await api.get(devWorkspace(me.namespace, "app"));
+      await api.patch(ownClaim(id), held(ownedBy(ownClaim(id), owner), "example.com/slow"));
+      await api.patch(ownClaim(stray), ownClaim(stray));
+      // Kubernetes' garbage collector takes up to 30 s to learn of a new kind, so the test does its work.
+      const collect = () =>
+        api.patch(ownClaim(id), { metadata: { finalizers: null } }).then(() => api.remove(ownClaim(id)));
+      const onEvent = ({ message }) => message.includes(`storage-${id} to go`) && collect();
+
+      const [{ object: named, next }] = blockersOf(await byPod({ deleteAllWorkspaces: true, onEvent }));
+
+      assert.deepEqual(
+        [named, await api.exists(ownClaim(id))],
+        [`PersistentVolumeClaim ${me.namespace}/storage-${stray}`, false],
+      );
+      await follow(next);
+      assertDone(await byPod({ deleteAllWorkspaces: true }));
     });
 
     it("removes a pod that never ends when it is stopped, and one that a killed cleaning left", async () => {

@@ -83,7 +83,7 @@ export async function startChe() {
     intercept: undefined as ((request: IncomingMessage) => Promise<Answer | void> | Answer | void) | undefined,
     /** Makes workspaces, and gives their ids. */
     add(owner: string, count = 1, more: Partial<CheWorkspace> = {}): string[] {
-      const ids = Array.from({ length: count }, () => `workspace${randomBytes(8).toString("hex")}`);
+      const ids = Array.from({ length: count }, () => `workspacez${randomBytes(8).toString("hex").slice(1)}`);
       for (const id of ids) workspaces.set(id, { id, namespace: owner, status: "STOPPED", ...more });
       return ids;
     },

@@ -2,7 +2,7 @@
 import { CLAIM, POD } from "../../kubernetes/objects/kinds.js";
 import { list, read, type Manifest } from "../../kubernetes/objects/objects.js";
 import type { NamespaceContext } from "../context.js";
-import { CHE_CLAIM } from "../sources/che.js";
+import type { SweptClaim } from "./find-claims.js";
 import type { Entry, Failures } from "./folder.js";
 import { runPod, type Pod } from "./pods.js";
 import { MAX_ENTRIES, volumeFailure, type WorkspaceVolume } from "./volume.js";
@@ -11,7 +11,7 @@ import { MAX_ENTRIES, volumeFailure, type WorkspaceVolume } from "./volume.js";
 const NAMES_PER_POD = 2000;
 
 /** An unbound claim holds nothing, and mounting it would create a disk. A terminating claim can't be mounted. */
-async function isUsable(
+export async function isUsable(
   { client, namespace }: Pick<NamespaceContext, "client" | "namespace">,
   name: string,
 ): Promise<boolean> {
@@ -19,7 +19,7 @@ async function isUsable(
   return Boolean(claim?.spec.volumeName) && !claim?.metadata.deletionTimestamp;
 }
 
-function claimVolume(context: NamespaceContext, claim: string): WorkspaceVolume {
+export function claimVolume(context: NamespaceContext, { name: claim, spares }: SweptClaim): WorkspaceVolume {
   async function run<T>(verb: "list" | "remove", args: readonly string[]): Promise<T | undefined> {
     // Most disks attach to one node at a time.
     const query = { namespace: context.namespace, fieldSelector: "status.phase=Running", whole: true };
@@ -30,6 +30,7 @@ function claimVolume(context: NamespaceContext, claim: string): WorkspaceVolume 
   }
   return {
     name: claim,
+    spares,
     list: async () => (await run<Entry[]>("list", [String(MAX_ENTRIES + 1)])) ?? [],
     async remove(keys) {
       const failures: Failures = {};
@@ -41,17 +42,4 @@ function claimVolume(context: NamespaceContext, claim: string): WorkspaceVolume 
       return failures;
     },
   };
-}
-
-/** By default, only the claims of the back ends in use. In any other claim, every folder would look like an orphan. */
-export async function claimVolumes(context: NamespaceContext): Promise<WorkspaceVolume[]> {
-  const { settings, sources, draft } = context;
-  if (!settings.claims && !settings.cheUrl && (await isUsable(context, CHE_CLAIM))) {
-    draft.warnings.push(`${CHE_CLAIM} isn't swept: give --che-url, or --claims if DevWorkspaces alone use it`);
-  }
-  const volumes: WorkspaceVolume[] = [];
-  for (const claim of new Set(settings.claims ?? sources.map((source) => source.claim))) {
-    if (await isUsable(context, claim)) volumes.push(claimVolume(context, claim));
-  }
-  return volumes;
 }

@@ -1,4 +1,5 @@
 /** The pod that mounts a claim. It passes the `restricted` Pod Security level, unless it is told to run as root. */
+import { withPodSettings } from "../../kubernetes/objects/pod-settings.js";
 import type { NamespaceContext } from "../context.js";
 import { PROGRAM } from "./folder.js";
 
@@ -27,7 +28,7 @@ export function podManifest(
   const user = settings.runAsUser ?? (liveMetadata?.annotations?.[OPENSHIFT_RANGE] ? undefined : OPERATOR_USER);
   const readOnly = verb === "list";
   const onNode = { matchFields: [{ key: "metadata.name", operator: "In", values: [node] }] };
-  return {
+  const pod = {
     metadata: {
       name,
       labels: {
@@ -69,4 +70,5 @@ export function podManifest(
       ],
     },
   };
+  return withPodSettings(pod, settings.podSettings);
 }
