@@ -1,5 +1,5 @@
 # Put it among an Application's manifests. Argo CD runs it once all of the Application's resources are gone, so its
-# namespace, Secret and ConfigMap must not be among them.
+# namespace, Secret and ConfigMap must not be among them. Never `kubectl apply` this file, which would run it at once.
 apiVersion: batch/v1
 kind: Job
 metadata:

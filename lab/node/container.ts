@@ -66,6 +66,11 @@ export async function prepareContainer(
     return kubeconfigOf({ ...identity, token: status?.token ?? "" });
   }
 
-  const expanded = { ...container, command: container.command?.map(expand), args: container.args?.map(expand) };
+  const expanded = {
+    ...container,
+    workingDir: container.workingDir && locate(container.workingDir),
+    command: container.command?.map(expand),
+    args: container.args?.map(expand),
+  };
   return { container: expanded, dir, address, port: await freePort(), env, mounts, kubeconfig };
 }

@@ -46,6 +46,21 @@ const keycloak: LocalImage = {
   isReady: ({ port }) => keycloakIsReady(port),
 };
 
+/** Tekton wraps a step's command in its own program, which waits for the step before. The lab runs one step, directly. */
+function commandOf({ command = ["unwind"], args = [] }: V1Container): string[] {
+  const isTektonStep = command[0]?.endsWith("/entrypoint") && args.includes("-entrypoint");
+  if (!isTektonStep) return [...command, ...args];
+  return [args[args.indexOf("-entrypoint") + 1] ?? "", ...args.slice(args.indexOf("--") + 1)];
+}
+
+const inFolder = (folder: string, command: string[]): string[] => [
+  "sh",
+  "-c",
+  'cd "$0" && exec "$@"',
+  folder,
+  ...command,
+];
+
 /** The image of deploy/Dockerfile: this checkout's `unwind` as the entry point, beside Node.js and Pulumi. */
 const unwind: LocalImage = {
   matches: /(^|\/)pulumi-unwind([:@]|$)/,
@@ -59,7 +74,7 @@ const unwind: LocalImage = {
     await writeFile(join(dir, "kubeconfig"), await kubeconfig(), { mode: 0o600 });
     return launch({
       name: container.name,
-      command: [...(container.command ?? ["unwind"]), ...(container.args ?? [])],
+      command: inFolder(container.workingDir ?? dir, commandOf(container)),
       log: join(dir, "container.log"),
       env: { ...pulumiEnvironment(toolchain, dir, bin), HOME: dir, KUBECONFIG: join(dir, "kubeconfig"), ...env },
       stopSignal: "SIGTERM",

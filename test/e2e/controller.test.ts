@@ -3,8 +3,9 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as keycloak from "@pulumi/keycloak";
-import { parse } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { ROOT } from "../../lab/checkout.js";
 import { freePort } from "../../lab/servers/network.js";
 import { custom, GROUP, HOME, policy, refTo, script, sideBySide, startHome } from "../support/controller.js";
@@ -32,6 +33,9 @@ describe("the controller", () => {
     if (!spec.dryRun) await home.reaches(made, spec.suspend ? "Suspended" : "Armed");
     return { trigger, target, made };
   }
+
+  const hasEvent = (made, pattern) => k.until(async () => pattern.test(await home.events(made)), 90_000);
+  const degradedOf = async (made) => (await api.get(made)).status.conditions.find(({ type }) => type === "Degraded");
 
   /** A Pulumi environment of one realm, and the Secret and ConfigMap by which a Job reaches it. */
   async function environment(name) {
@@ -196,6 +200,164 @@ describe("the controller", () => {
           assert.deepEqual([await api.intact(trigger), await finalizersOf(trigger)], [true, []]);
         }
         assert.deepEqual([await api.intact(release.target), await api.exists(teardown.target)], [true, false]);
+      },
+
+      async "runs the steps when the policy is deleted just before its trigger"() {
+        const all = await Promise.all([0, 50, 1000].map((delay) => simple(`race-${delay}`)));
+        await Promise.all(
+          [0, 50, 1000].map(async (delay, index) => {
+            const { made, trigger, target } = all[index];
+            await api.remove(made);
+            await sleep(delay);
+            await api.remove(trigger);
+            await gone(made);
+            assert.deepEqual([await api.exists(trigger), await api.exists(target)], [false, false], `${delay} ms`);
+          }),
+        );
+      },
+
+      async "outwaits its grace while the trigger's owner or namespace is being deleted"() {
+        const owner = await api.create(k.namespace("late-space"), k.held(k.configMap("default", "owner"), OPERATOR));
+        const triggers = [k.ownedBy(k.configMap("default", "owned"), owner), k.configMap("late-space", "inside")];
+        const targets = [0, 1].map((index) => k.configMap("default", `parent-target-${index}`));
+        const policies = triggers.map((it, index) =>
+          policy(`parent-${index}`, { trigger: refTo(it), steps: [deleting(targets[index])], releaseGrace: "0s" }),
+        );
+        await api.create(...triggers, ...targets, ...policies);
+        for (const made of policies) await home.reaches(made, "Armed");
+        for (const it of [owner, k.namespace("late-space"), ...policies]) await api.remove(it);
+        await home.reaches(
+          policies[0],
+          "Armed",
+          /waits for ConfigMap default\/owned to go with ConfigMap default\/owner/,
+        );
+        await letGo(owner);
+        await Promise.all(policies.map((made) => gone(made)));
+        assert.deepEqual(await Promise.all(targets.map(api.exists)), [false, false]);
+      },
+
+      async "names a dead webhook that guards the trigger, with a command that removes it alone"() {
+        const [trigger, target] = [k.held(k.configMap("guarded", "main"), OPERATOR), k.configMap("default", "guarded")];
+        const spec = {
+          trigger: refTo(trigger),
+          steps: [deleting(target)],
+          force: ["finalizers"],
+          finalizerGrace: "0s",
+        };
+        const made = policy("guarded", spec);
+        await api.create(k.namespace("guarded"), trigger, target, made);
+        await home.reaches(made, "Armed");
+        const dead = k.webhook("dead.example.com", "gone", "guarded");
+        dead.rules[0].operations = ["UPDATE"];
+        const hooks = k.object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", undefined, "shop", {
+          webhooks: [dead, k.webhook("other.example.com", "gone", "elsewhere")],
+        });
+        await api.create(hooks);
+        await k.until(() => api.patch(trigger, { data: { at: `${Date.now()}` } }).then(() => false, Boolean));
+        await api.remove(trigger);
+
+        const { message } = await home.reaches(made, "Blocked", /webhook "dead.example.com".*\[policy-webhook]$/);
+        await home.follow(message);
+        await home.reaches(made, "Completed");
+        assert.deepEqual([await api.exists(trigger), await api.exists(target)], [false, false]);
+        assert.deepEqual(
+          (await api.get(hooks)).webhooks.map(({ name }) => name),
+          ["other.example.com"],
+        );
+      },
+
+      async "reports a misspelt kind and a wrong namespace when armed, and doesn't count that kind as cleaned"() {
+        const tenant = custom("Tenant", "default", "misspelt");
+        await api.create(tenant);
+        const steps = (kind) => [
+          { name: "place", delete: refTo(k.configMap("defualt", "misspelt")) },
+          { name: "kind", delete: { ...refTo(tenant), kind } },
+        ];
+        const { trigger, made } = await simple("misspelt", { steps: steps("Tennant") });
+        const { status, message } = await degradedOf(made);
+        assert.equal(status, "True");
+        assert.match(
+          message,
+          /Step place: there is no Namespace defualt. Step kind: .* no Tennant .*did you mean Tenant /,
+        );
+        await hasEvent(made, /Warning Misconfigured: Step kind/);
+
+        await api.remove(trigger);
+        await home.reaches(made, "Blocked", /Step kind: .*\[policy-unknown-kind]/);
+        assert.deepEqual([await api.exists(trigger), await api.intact(tenant)], [true, true]);
+        await api.patch(made, { spec: { steps: steps("Tenant") } });
+        const { warnings } = await home.reaches(made, "Completed", /see status.warnings/);
+        assert.deepEqual([await api.exists(tenant), warnings], [false, ["Step place: there is no Namespace defualt."]]);
+        await hasEvent(made, /Warning NothingFound: Step place/);
+      },
+
+      async "counts a kind as cleaned if it was served, and its CRD has since been deleted"() {
+        const [definition, coupon] = [k.crd(GROUP, "Coupon"), custom("Coupon", "default", "spring")];
+        const { trigger, made } = await simple("coupons", { steps: [deleting(coupon)] });
+        assert.ok(await degradedOf(made));
+        await api.create(definition, coupon);
+        await k.until(async () => !(await degradedOf(made)), 90_000);
+        await api.remove(definition);
+        await gone(definition);
+        await api.remove(trigger);
+        assert.equal((await home.reaches(made, "Completed", /It is armed again/)).warnings, undefined);
+      },
+
+      async "reports what a Job's pod lacks when armed, is blocked by it later, and goes on once it exists"() {
+        const step = script("needy", 'test "$TOKEN" = given');
+        const { spec } = step.job.template;
+        spec.serviceAccountName = "needy";
+        spec.containers[0].env = [{ name: "TOKEN", valueFrom: { secretKeyRef: { name: "needy", key: "token" } } }];
+        const { trigger, made } = await simple("needy", { steps: [step] });
+        assert.match((await degradedOf(made)).message, /no ServiceAccount unwind\/needy.*no Secret unwind\/needy/);
+        const secret = k.object("v1", "Secret", HOME, "needy", { stringData: { tokn: "given" } });
+        await api.create(secret);
+        await hasEvent(made, /Warning Misconfigured: Step needy: there is no key token of Secret unwind\/needy/);
+
+        await api.remove(trigger);
+        await home.reaches(made, "Blocked", /its pod can't start: there is no ServiceAccount unwind\/needy/);
+        await api.patch(secret, { stringData: { token: "given" } });
+        await api.create(k.object("v1", "ServiceAccount", HOME, "needy"));
+        await home.reaches(made, "Completed", /./, 180_000);
+        assert.equal(await api.exists(trigger), false);
+      },
+
+      async "reports a trigger that is deleted while the policy waits, and doesn't pass an earlier run off as its"() {
+        const needed = k.configMap("default", "missed-requirement");
+        await api.create(needed);
+        const { trigger, target, made } = await simple("missed", { requires: [refTo(needed)] });
+        await api.remove(trigger);
+        await home.reaches(made, "Completed");
+        await api.remove(needed);
+        await api.create(target, trigger);
+        await home.reaches(made, "Waiting", /^Waiting for ConfigMap default\/missed-requirement to exist/);
+
+        await api.remove(trigger);
+        const { warnings } = await home.reaches(made, "Waiting", /missed-trigger to exist/);
+        assert.match(warnings[0], /was deleted while the policy was not armed/);
+        await hasEvent(made, /Warning TriggerMissed: .*missed-requirement/);
+        assert.ok(await api.intact(target));
+        const { metrics } = await home.leader();
+        assert.match(metrics, /^unwind_controller_triggers_missed_total [1-9]/m);
+        assert.match(metrics, /^unwind_controller_policy_armed{policy="missed",phase="Waiting"} 0$/m);
+      },
+
+      async "runs the example cleanup script with the account and rights that the example defines"() {
+        const text = await readFile(join(ROOT, "examples/cleanup-script.yaml"), "utf8");
+        const objects = parseAllDocuments(text.replace("namespace: shop,", "namespace: shared,")).map((it) =>
+          it.toJS(),
+        );
+        const made = objects.at(-1);
+        // The lab runs only our own image, so that gets the lab's kubectl.
+        const env = [{ name: "PATH", value: world.env.PATH }];
+        Object.assign(made.spec.steps[0].job.template.spec.containers[0], { image: "pulumi-unwind", env });
+        const [trigger, ours, theirs] = ["installation", "ours", "theirs"].map((name) => k.configMap("shared", name));
+        ours.metadata.labels = { owner: "shared" };
+        await api.create(k.namespace("shared"), trigger, ours, theirs, ...objects);
+        assert.equal((await home.reaches(made, "Armed")).warnings, undefined);
+        await api.remove(trigger);
+        await home.reaches(made, "Completed");
+        assert.deepEqual([await api.exists(ours), await api.intact(theirs)], [false, true]);
       },
 
       async "lets the trigger go when a policy is removed by force"() {
@@ -437,6 +599,18 @@ describe("the controller", () => {
         const asked = ["auth", "can-i", ...right.split(" "), `--as=system:serviceaccount:${HOME}:unwind-controller`];
         assert.equal((await home.tool("kubectl", asked, { reject: false })).stdout, "no", right);
       }
+    });
+
+    it("keeps running when its uninstall hook is applied as a plain Job", async () => {
+      const { trigger } = await simple("applied");
+      const { stdout } = await home.tool("helm", ["template", "unwind", "deploy/chart", "--namespace", HOME]);
+      const hook = parseAllDocuments(stdout)
+        .map((it) => it.toJS())
+        .find(({ kind }) => kind === "Job");
+      await home.tool("kubectl", ["apply", "-f", "-"], { input: JSON.stringify(hook) });
+      await k.until(async () => (await api.get(hook)).status.succeeded, 90_000);
+      assert.equal((await api.get(k.deployment(HOME, "unwind-controller"))).spec.replicas, 2);
+      assert.deepEqual(await finalizersOf(trigger), [finalizerFor("applied")]);
     });
 
     it("killed in each step, fails over to the other replica and runs no job twice", async () => {

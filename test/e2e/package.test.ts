@@ -35,10 +35,11 @@ describe("the package", () => {
   });
   after(removeWorlds);
 
-  it("holds the build and the schemas alone, and depends on no provider SDK", async () => {
+  it("holds the build, the schemas and the deploy folder alone, and depends on no provider SDK", async () => {
     assert.deepEqual([...new Set(packed.files.map((path) => path.split("/")[0]))].sort(), [
       "LICENSE",
       "README.md",
+      "deploy",
       "dist",
       "package.json",
       "schema",

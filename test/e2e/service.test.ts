@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { rm } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Ajv } from "ajv";
@@ -203,7 +203,10 @@ describe("the workspace service", () => {
 
   it("lets one replica at a time have a namespace, and limits the cleanings in flight", async () => {
     await fill(me.folder, che.add(me.user, 3));
-    const [small, impatient] = [await start({ maxRequests: 1 }), await start({ settings: { lockWait: "0s" } })];
+    const [small, impatient] = [
+      await start({ maxRequests: 1, maxQueued: 0 }),
+      await start({ settings: { lockWait: "0s" } }),
+    ];
     const gate = holdDeletes();
     const first = call(ALL, { at: small });
     await gate.reached;
@@ -217,6 +220,93 @@ describe("the workspace service", () => {
     const replies = await Promise.all([first, second]);
     assert.deepEqual(replies.map(verdict), [DONE, DONE]);
     assert.deepEqual([...replies.map((it) => it.entries.length), await namesIn(me.folder)], [3, 0, []]);
+  });
+
+  it("serves others while one user floods it, and queues a burst of 100 users", async () => {
+    const [slow] = che.add(me.user, 1, { status: "STOPPING" });
+    const at = await start({ maxRequests: 4 });
+    const statuses = [];
+    const flood = Array.from({ length: 100 }, async () => statuses.push((await call(ALL, { at })).status));
+    await until(() => statuses.length === 92);
+
+    const burst = Array.from({ length: 100 }, (_, index) => {
+      return call("", { at, as: { ...operator, namespace: `${prefix}-${index}-che` } });
+    });
+    const replies = await Promise.all([call(ALL, { at, as: other }), ...burst]);
+    che.workspaces.get(slow).status = "STOPPED";
+    await Promise.all(flood);
+
+    assert.deepEqual(replies.map(verdict), Array(101).fill(DONE));
+    assert.deepEqual(statuses, [...Array(92).fill(429), ...Array(8).fill(200)]);
+  });
+
+  it("says that nothing was found for a user who doesn't exist, and names no other user", async () => {
+    const reply = await call(ALL, { as: { ...operator, namespace: `x${me.namespace.slice(1)}` } });
+
+    assert.deepEqual(verdict(reply), DONE);
+    assert.match(reply.warnings.join(), /^nothing was found: there is no Namespace/);
+    assert.ok(!JSON.stringify(reply).includes(me.user));
+  });
+
+  it("names users as Che does: by any claim, with a prefix, or by their id", async () => {
+    const annotations = { "che.eclipse.org/username": `oidc:${me.user}@example.com` };
+    const places = [await stage.user({ annotations }), await stage.user({ namespace: `che-${me.id}` })];
+    const [byEmail, byId] = places.map(({ namespace }) => ({ ...me, namespace }));
+    for (const { folder } of places) await fill(folder, ["orphan"]);
+    assert.match((await call("", { as: byEmail })).message, /doesn't belong to.*--username-claim/);
+
+    const at = await start({
+      realm: { usernameClaim: "email", usernamePrefix: "oidc:" },
+      settings: { namespaceTemplate: "che-<userid>", cheUrl: undefined },
+    });
+
+    for (const as of [byEmail, byId]) {
+      assert.equal((await call("", { at, as: { ...other, namespace: as.namespace } })).status, 403);
+      assert.deepEqual(verdict(await call("", { at, as })), DONE);
+    }
+    assert.deepEqual(await Promise.all(places.map(({ folder }) => namesIn(folder))), [[], []]);
+  });
+
+  it("says that the audience is wrong, and takes a stock client's token once it has the manual's mapper", async () => {
+    const signIn = async () => ({ ...me, ...(await realm.signIn(me.user, { client: "stock" })) });
+    const refused = await call("", { as: await signIn() });
+    assert.equal(refused.status, 401);
+    assert.match(refused.message, /its audience is \w+, not unwind. Give client stock an Audience mapper/);
+
+    const manual = await readFile(join(ROOT, "docs/service.md"), "utf8");
+    await realm.addMapper("stock", JSON.parse(/<<'EOF'\n([^]*?)\nEOF/.exec(manual)[1]));
+
+    assert.deepEqual(verdict(await call("", { as: await signIn() })), DONE);
+  });
+
+  it("sweeps from the chart's CronJob, with its rights alone, and lists whom it passed over", async () => {
+    const home = unique(prefix);
+    const [busy, idle] = [await stage.user(), await stage.user()];
+    const values = `maintenance.enabled=true,maintenance.suspend=true,service.namespaces={${busy.namespace},${idle.namespace}}`;
+    const tool = (name, ...args) =>
+      execa(name, args, { cwd: ROOT, env: { ...world.env, KUBECONFIG: stage.kube.kubeconfigPath }, extendEnv: false });
+    const chart = ["deploy/chart", "-n", home, "-s", "templates/maintenance.yaml"];
+    const { stdout } = await tool("helm", "template", "test", ...chart, "--set", values);
+    const objects = [namespace(home), ...parseAllDocuments(stdout).map((it) => it.toJS())];
+    const node = await startNode(stage.kube, (it) => [home, idle.namespace].includes(it));
+    try {
+      await api.create(...objects);
+      await stage.devWorkspace(busy, "app", "Running");
+      const [folder, id] = [await stage.claim(node, idle, "claim-devworkspace"), await stage.devWorkspace(idle, "app")];
+      await fill(folder, [id, "orphan"]);
+
+      await tool("kubectl", "create", "job", "now", "-n", home, "--from=cronjob/test-maintenance");
+
+      const hasEnded = ({ status }) => ["Succeeded", "Failed"].includes(status.phase);
+      const pod = await until(async () => (await api.list(object("v1", "Pod", home))).find(hasEnded), 120_000);
+      const log = await readFile(node.pod(home, pod.metadata.name).server.log, "utf8");
+      assert.deepEqual([pod.status.phase, await namesIn(folder)], ["Succeeded", [id]], log);
+      assert.match(log, new RegExp(`Skipped, as their workspaces run: ${busy.user}`));
+      assert.doesNotMatch(log, /warning/);
+    } finally {
+      await node.stop();
+      await Promise.all(objects.map(api.remove));
+    }
   });
 
   it("gives 504 when command-timeout runs out, naming the workspace, and 502 when Che fails", async () => {

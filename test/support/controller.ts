@@ -20,8 +20,9 @@ export const script = (name, text, ...args) => ({
   },
 });
 
-export async function startHome() {
-  const [cluster, { env }] = await Promise.all([startCluster({ controllers: true }), testServers()]);
+/** On a cluster of its own, unless one is given. */
+export async function startHome(given) {
+  const [cluster, { env }] = await Promise.all([given ?? startCluster({ controllers: true }), testServers()]);
   const api = k.kubeApi(cluster);
   const node = await startNode(cluster, (namespace) => namespace.startsWith(HOME));
   const tool = (name, args, options) =>
@@ -49,6 +50,9 @@ export async function startHome() {
         "--set",
         "rbac.coreResources={namespaces,services,persistentvolumeclaims,pods,configmaps}",
       ]),
+
+    /** Runs the command that a message quotes, as a user would paste it. */
+    follow: (message) => tool("sh", ["-c", /`(kubectl [^`]*)`/.exec(message)[1]]),
 
     /** The running replicas: each one's pod, process and address, and whether it leads. */
     async replicas() {
@@ -96,7 +100,7 @@ export async function startHome() {
 
     async stop() {
       await node.stop();
-      await cluster.stop();
+      if (!given) await cluster.stop();
     },
   };
   return home;

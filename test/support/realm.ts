@@ -33,6 +33,7 @@ export async function stageRealm(usernames) {
       client("cli", { protocolMappers: [audience] }),
       client("brief", { protocolMappers: [audience], attributes: { "access.token.lifespan": "1" } }),
       client("other"),
+      client("stock"),
       client("unwind"),
     ],
     users: [...usernames.map((name) => person(name)), person("operator", ["workspace-admin"])],
@@ -50,6 +51,10 @@ export async function stageRealm(usernames) {
       });
       const { access_token: token, id_token: idToken } = await body.json();
       return { token, idToken, id: decodeJwt(token).sub };
+    },
+    async addMapper(clientId, mapper) {
+      const [{ id }] = await admin.call("GET", `/${realm}/clients?clientId=${clientId}`);
+      await admin.call("POST", `/${realm}/clients/${id}/protocol-mappers/models`, mapper);
     },
     rotateKeys: () =>
       admin.call("POST", `/${realm}/components`, {

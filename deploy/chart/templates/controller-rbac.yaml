@@ -2,12 +2,7 @@
 {{- $it := list . "controller" }}
 {{- $name := include "unwind.name" $it }}
 {{- $clusterName := include "unwind.clusterName" $it }}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: {{ $name }}
-  namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "unwind.labels" $it | nindent 4 }}
+{{ include "unwind.serviceAccount" (append $it .Values.controller) }}
 ---
 # No role here lets anyone create a policy: whoever can has all of these rights, so that is left to administrators.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -66,9 +61,9 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
-  # Remote clusters' kubeconfigs.
+  # Remote clusters' kubeconfigs, what the steps' pods need, and Helm's record of this release.
   - apiGroups: [""]
-    resources: [secrets]
+    resources: [secrets, configmaps, serviceaccounts, persistentvolumeclaims]
     verbs: [get, list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

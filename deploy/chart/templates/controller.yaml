@@ -1,36 +1,33 @@
 {{- if .Values.controller.enabled }}
+{{- $values := .Values.controller }}
 {{- $it := list . "controller" }}
+{{- $all := append $it $values }}
 apiVersion: apps/v1
 kind: Deployment
-metadata:
-  name: {{ include "unwind.name" $it }}
-  namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "unwind.labels" $it | nindent 4 }}
+metadata: {{- include "unwind.metadata" $all | nindent 2 }}
 spec:
-  replicas: {{ .Values.controller.replicas }}
+  replicas: {{ $values.replicas }}
   selector:
     matchLabels: {{- include "unwind.labels" $it | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "unwind.labels" $it | nindent 8 }}
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "8081"
+      labels: {{ include "unwind.podLabels" $all }}
+      {{- $scraping := dict "prometheus.io/scrape" "true" "prometheus.io/port" "8081" }}
+      annotations: {{ merge dict ($values.podAnnotations | default dict) $scraping | toJson }}
     spec:
       serviceAccountName: {{ include "unwind.name" $it }}
-      {{- include "unwind.podSettings" . | nindent 6 }}
+      {{- include "unwind.podSpec" $all | nindent 6 }}
       containers:
         - name: controller
-          {{- include "unwind.containerSettings" . | nindent 10 }}
+          {{- include "unwind.container" $all | nindent 10 }}
           args:
             - controller
             - --namespace={{ .Release.Namespace }}
             - --host=$(POD_IP)
             - {{ printf "--image=%s" (include "unwind.image" .) | quote }}
-            - {{ printf "--lease-duration=%s" .Values.controller.leaseDuration | quote }}
-          env:
-            - name: POD_IP
-              valueFrom: { fieldRef: { fieldPath: status.podIP } }
+            - {{ printf "--lease-duration=%s" $values.leaseDuration | quote }}
+            {{- $ca := include "unwind.ca" . | fromYaml }}
+            - {{ include "unwind.podSettingsArgument" (list $values.destroyPods .Values.image.pullSecrets $ca) }}
           ports:
             - { name: http, containerPort: 8081 }
           startupProbe:
@@ -43,15 +40,16 @@ spec:
           readinessProbe:
             httpGet: { path: /readyz, port: http }
             timeoutSeconds: 5
-          resources: {{- toYaml .Values.controller.resources | nindent 12 }}
 ---
 # Stops the controller and takes its finalizers off. It fails, and so keeps the release, while a teardown is unfinished.
+# Outside an uninstall, as after `helm template | kubectl apply`, it does nothing.
+{{- $hook := list . "release" $values }}
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ include "unwind.name" (list . "release") }}
+  name: {{ include "unwind.name" (initial $hook) }}
   namespace: {{ quote .Release.Namespace }}
-  labels: {{- include "unwind.labels" (list . "release") | nindent 4 }}
+  labels: {{- include "unwind.labels" (initial $hook) | nindent 4 }}
   annotations:
     helm.sh/hook: pre-delete
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
@@ -59,19 +57,24 @@ metadata:
 spec:
   backoffLimit: 0
   activeDeadlineSeconds: 280
+  # A Job's template can't be changed, so one that stayed would fail the next `kubectl apply`.
+  ttlSecondsAfterFinished: 300
   template:
+    metadata:
+      labels: {{ include "unwind.podLabels" $hook }}
+      annotations: {{ $values.podAnnotations | default dict | toJson }}
     spec:
       restartPolicy: Never
       serviceAccountName: {{ include "unwind.name" $it }}
-      {{- include "unwind.podSettings" . | nindent 6 }}
+      {{- include "unwind.podSpec" $hook | nindent 6 }}
       containers:
         - name: release
-          {{- include "unwind.containerSettings" . | nindent 10 }}
+          {{- include "unwind.container" $hook | nindent 10 }}
           args:
             - controller
             - --namespace={{ .Release.Namespace }}
             - --release
+            - --helm-release={{ .Release.Name }}
             - --deployment={{ include "unwind.name" $it }}
-            - {{ printf "--lease-duration=%s" .Values.controller.leaseDuration | quote }}
-          resources: {{- toYaml .Values.controller.resources | nindent 12 }}
+            - {{ printf "--lease-duration=%s" $values.leaseDuration | quote }}
 {{- end }}

@@ -7,3 +7,6 @@ rules: []
 # For `destroy`: a Secret whose keys become its variables, and a ConfigMap that is mounted at /etc/unwind.
 secretName: ""
 configMapName: ""
+# `helm template` leaves the hook out, since `kubectl apply` would run it at once. Set this if Argo CD 3.3 or later
+# renders the chart: it runs the hook when the Application is deleted.
+argoCd: false

@@ -20,6 +20,11 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote $clusterName }} }
 subjects:
   - { kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }} }
+{{- /*
+`helm template | kubectl apply` would create the hook as an ordinary Job, and so run it at install time. Only a real
+install or upgrade can look an object up, so the Job is left out of any other rendering.
+*/}}
+{{- if or .Values.argoCd (lookup "v1" "Namespace" "" "default") }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -60,3 +65,4 @@ spec:
       volumes:
         - { name: config, configMap: { name: {{ quote . }} } }
       {{- end }}
+{{- end }}
