@@ -73,8 +73,7 @@ const integer = (min: number, max: number): z.ZodType => {
 };
 const isPlainUrl = (url: string): boolean => /^https?:\/\/[^@?#]+$/.test(url) && URL.canParse(url);
 
-const NAMESPACE_TEMPLATE =
-  /^(?!.*[{<](username|userid)[}>].*[{<]\1[}>])([-a-z0-9]*(\{user(name|id)\}|<user(name|id)>))+[-a-z0-9]*$/;
+const NAMESPACE_TEMPLATE = /^(?!.*(\{\w+\}).*\1)([-a-z0-9]*\{user(name|id)\})+[-a-z0-9]*$/;
 
 const SETTINGS_SHAPE = {
   kubeconfig: text,

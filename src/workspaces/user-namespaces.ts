@@ -24,9 +24,7 @@ export interface UserNamespace {
   readonly liveMetadata?: Manifest["metadata"];
 }
 
-/** Che spells its placeholders `<username>` and `<userid>`. */
-const templateOf = ({ namespaceTemplate = "{username}-che" }: Naming): string =>
-  namespaceTemplate.replace(/<(\w+)>/g, "{$1}");
+const templateOf = ({ namespaceTemplate = "{username}-che" }: Naming): string => namespaceTemplate;
 
 const annotationOf = ({ userAnnotation = "che.eclipse.org/username" }: Naming): string => userAnnotation;
 

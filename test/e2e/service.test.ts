@@ -257,7 +257,7 @@ describe("the workspace service", () => {
 
     const at = await start({
       realm: { usernameClaim: "email", usernamePrefix: "oidc:" },
-      settings: { namespaceTemplate: "che-<userid>", cheUrl: undefined },
+      settings: { namespaceTemplate: "che-{userid}", cheUrl: undefined },
     });
 
     for (const as of [byEmail, byId]) {
