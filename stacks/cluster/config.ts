@@ -10,7 +10,8 @@ export const settings = {
   zoneCount: config.getNumber("zoneCount", { min: 2, max: 4 }) ?? 2,
   /** Keeps the nodes in private subnets, behind a NAT gateway. Otherwise they get public addresses, which costs less. */
   privateNodes: config.getBoolean("privateNodes") ?? true,
-  kubernetesVersion: config.get("kubernetesVersion") ?? "1.34",
+  /** EKS bills extra for a version that is past its 14 months of standard support. It released this one in June 2026. */
+  kubernetesVersion: config.get("kubernetesVersion") ?? "1.36",
   /** Who may reach the Kubernetes API from outside the VPC. */
   apiAccessCidrs: config.getObject<string[]>("apiAccessCidrs") ?? ["0.0.0.0/0"],
   nodeType: config.get("nodeType") ?? "t3.large",

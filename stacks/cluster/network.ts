@@ -18,9 +18,10 @@ export interface Network {
 
 /** A VPC with a public and a private subnet in each zone. */
 export function createNetwork({ name, networkPrefix: prefix, zoneCount, privateNodes }: NetworkArgs): Network {
-  // EKS refuses to put a control plane in these zones.
+  // EKS puts no control plane in a Local Zone or a Wavelength Zone, nor in these three.
   const zones = aws.getAvailabilityZonesOutput({
     state: "available",
+    filters: [{ name: "zone-type", values: ["availability-zone"] }],
     excludeZoneIds: ["use1-az3", "usw1-az2", "cac1-az3"],
   });
   const vpc = new aws.ec2.Vpc("main", {

@@ -12,6 +12,8 @@ const config = new pulumi.Config();
 
 export const settings = {
   appsStack: config.get("appsStack") ?? `${pulumi.getOrganization()}/platform-apps/${pulumi.getStack()}`,
+  /** How long to wait for Keycloak to answer. Set 0 where it is reached through a proxy, which the wait doesn't use. */
+  waitSeconds: config.getNumber("waitSeconds", { min: 0 }) ?? 600,
   /** Each group's realm roles. `workspace-admin` is for `unwind serve --admin-role`. */
   groups: config.getObject<Record<string, string[]>>("groups") ?? {
     operators: ["admin", "workspace-admin"],

@@ -3,9 +3,13 @@ import * as pulumi from "@pulumi/pulumi";
 import { createClients } from "./clients";
 import { settings } from "./config";
 import { createPeople } from "./people";
+import { waitForKeycloak } from "./wait";
 
 const apps = new pulumi.StackReference("apps", { name: settings.appsStack });
-const url = apps.requireOutput("keycloakUrl");
+const url = apps.requireOutput("keycloakUrl").apply(async (address: string) => {
+  await waitForKeycloak(address, settings.waitSeconds);
+  return address;
+});
 const provider = new keycloak.Provider("keycloak", {
   url,
   clientId: "admin-cli",
