@@ -1,12 +1,17 @@
 // The AWS provider's checks and steps against moto, without Pulumi.
 import assert from "node:assert/strict";
+import { CloudFormation } from "@aws-sdk/client-cloudformation";
 import { mergeFindings } from "../../src/core/report/diagnostics.js";
+import { PassPlanner } from "../../src/core/plan/passes.js";
 import { provider } from "../../src/providers/aws/index.js";
 import { awsError, eksError, frontOfMoto, moto, tagsBy } from "../support/aws.js";
 import { contextOf, destroyContextOf, stackOf } from "../support/aws-stack.js";
 import { testServers } from "../support/servers.js";
 
 const idsIn = (remaining) => remaining.map(({ object }) => object.split(" ").at(-1)).sort();
+const codesOf = (blockers) => blockers.map(({ code, force }) => [code, force]);
+const json = (body) => ({ status: 200, headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+const xml = (body) => ({ status: 200, headers: { "content-type": "text/xml" }, body });
 
 describe("AWS checks and steps", function () {
   this.timeout(90_000);
@@ -29,6 +34,7 @@ describe("AWS checks and steps", function () {
     return {
       ...prepared,
       context,
+      stack,
       step,
       async run(title) {
         context.reported.length = 0;
@@ -67,7 +73,30 @@ describe("AWS checks and steps", function () {
     });
   });
 
+  it("doesn't take an ARN that the program gave for the resource's own", async () => {
+    const arn = "arn:aws:events:eu-west-1:999999999999:event-bus/central";
+    const target = { type: "aws:cloudwatch/eventTarget:EventTarget", id: "target", inputs: { arn }, outputs: { arn } };
+    const bus = { type: "aws:cloudwatch/eventBus:EventBus", id: "bus", outputs: { arn } };
+    const blockersOf = async (entry) => (await provider.inspect(stackOf([entry], { env }), contextOf())).blockers;
+    assert.deepEqual(await blockersOf(target), []);
+    assert.deepEqual(codesOf(await blockersOf(bus)), [["aws-wrong-account", undefined]]);
+  });
+
   describe("stores", () => {
+    it("finds and deletes archived images, which ECR lists only on request", async () => {
+      const repository = await aws.repository(["archived"]);
+      const through = await frontOfMoto(({ headers, body }) => {
+        if (!headers["x-amz-target"]?.endsWith(".ListImages")) return undefined;
+        const isAsked = ["ANY", "ARCHIVED"].includes(JSON.parse(body).filter?.imageStatus);
+        return isAsked ? undefined : json({ imageIds: [] });
+      });
+      const prepared = await prepare([repository], { through, force: ["data"] });
+      assert.match(prepared.blockers[0].cause, /such as archived/);
+      await prepared.run(/^empty/);
+      through.close();
+      assert.deepEqual((await aws.ecr.listImages({ repositoryName: repository.id })).imageIds, []);
+    });
+
     it("never empties the bucket that is the backend, and doesn't advise it", async () => {
       const bucket = await aws.bucket();
       await aws.s3.putObject({ Bucket: bucket.id, Key: ".pulumi/meta.yaml", Body: "version: 1" });
@@ -237,9 +266,11 @@ describe("AWS checks and steps", function () {
         id,
         outputs: { disableApiTermination: true, forceDestroy },
       });
+      const InstanceId = await (await aws.network()).instance({ team: "web" });
+      await aws.ec2.modifyInstanceAttribute({ InstanceId, DisableApiTermination: { Value: true } });
       const { blockers } = await prepare([
-        instance("i-protected", false),
-        instance("i-forced", true),
+        instance(InstanceId, true),
+        instance(InstanceId, undefined),
         { type: "aws:ec2/launchTemplate:LaunchTemplate", id: "lt", outputs: { disableApiTermination: true } },
         {
           type: "aws:dsql/cluster:Cluster",
@@ -250,8 +281,57 @@ describe("AWS checks and steps", function () {
       ]);
       assert.deepEqual(
         blockers.map(({ object }) => object),
-        ["Instance i-protected", "Cluster emr"],
+        ["Cluster emr"],
       );
+    });
+
+    it("asks EC2 about an instance, whatever the state says", async () => {
+      const InstanceId = await (await aws.network()).instance({ team: "web" });
+      const causes = async (disableApiTermination, through) => {
+        const outputs = { disableApiTermination, forceDestroy: false };
+        const { blockers } = await prepare([{ type: "aws:ec2/instance:Instance", id: InstanceId, outputs }], {
+          through,
+        });
+        return blockers.map(({ cause }) => cause);
+      };
+      const set = async (Value) => {
+        await aws.ec2.modifyInstanceAttribute({ InstanceId, DisableApiTermination: { Value } });
+        await aws.ec2.modifyInstanceAttribute({ InstanceId, DisableApiStop: { Value } });
+      };
+      await set(true);
+      assert.deepEqual(await causes(false), ["disableApiTermination is on", "disableApiStop is on"]);
+      await set(false);
+      assert.deepEqual(await causes(true), []);
+      const denying = await frontOfMoto(
+        ({ action }) => action === "DescribeInstanceAttribute" && awsError("UnauthorizedOperation"),
+      );
+      assert.deepEqual(await causes(true, denying), ["the state has disableApiTermination on"]);
+      denying.close();
+    });
+
+    it("refuses a protected CloudFormation stack, and names one that outlives its delete", async () => {
+      const cloudFormation = new CloudFormation(aws.config);
+      const { id: bucket } = await aws.bucket();
+      const entryFor = async (EnableTerminationProtection) => {
+        const { StackId } = await cloudFormation.createStack({
+          StackName: `${bucket}-${EnableTerminationProtection}`,
+          TemplateBody: JSON.stringify({ Resources: {} }),
+          EnableTerminationProtection,
+        });
+        return { type: "aws:cloudformation/stack:Stack", id: StackId };
+      };
+      const [guarded, plain] = [await entryFor(true), await entryFor(false)];
+      const neverMade = { ...plain, id: `${bucket}-never-made` };
+      const prepared = await prepare([guarded, plain, neverMade]);
+      assert.deepEqual(
+        [codesOf(prepared.blockers), prepared.notChecked],
+        [[["aws-deletion-protection", undefined]], []],
+      );
+      assert.ok(prepared.blockers[0].next.includes(`--stack-name ${guarded.id} --no-enable-termination-protection`));
+
+      await cloudFormation.deleteStack({ StackName: plain.id });
+      assert.deepEqual(idsIn((await prepared.run(/CloudFormation/)).leaks), [guarded.id]);
+      assert.deepEqual((await prepare([{ ...guarded, retainOnDelete: true }])).steps, []);
     });
 
     it("refuses a database whose final snapshot has no name", async () => {
@@ -291,6 +371,138 @@ describe("AWS checks and steps", function () {
       const outputs = { ...cluster.entry.outputs, endpoint, createdAt: "2020-01-01T00:00:00Z" };
       const { blockers } = await prepare([{ ...cluster.entry, outputs }]);
       assert.deepEqual([blockers[0].code, blockers[0].force], ["aws-cluster-replaced", "foreign"]);
+    });
+
+    const nodeGroup = async (nodegroupName, tags) => {
+      const nodeRole = cluster.entry.outputs.roleArn;
+      await aws.eks.createNodegroup({ clusterName: name, nodegroupName, nodeRole, subnets: network.subnets, tags });
+      return { type: "aws:eks/nodeGroup:NodeGroup", id: `${name}:${nodegroupName}`, needs: [name] };
+    };
+
+    it("refuses a cluster with attachments that no state has, and under force deletes only those", async () => {
+      const recorded = await nodeGroup("recorded");
+      await nodeGroup("by-hand");
+      await aws.eks.createFargateProfile({
+        clusterName: name,
+        fargateProfileName: "jobs",
+        podExecutionRoleArn: cluster.entry.outputs.roleArn,
+        selectors: [{ namespace: "jobs" }],
+      });
+      let capability = { capabilityName: "argocd", status: "ACTIVE" };
+      let busy = 1;
+      const through = await frontOfMoto(({ method, path }) => {
+        if (method === "DELETE" && path.endsWith("/jobs") && busy-- > 0) return eksError("ResourceInUseException", 409);
+        if (path.endsWith("/capabilities")) return json({ capabilities: capability ? [capability] : [] });
+        if (!path.endsWith("/capabilities/argocd")) return undefined;
+        if (method !== "DELETE") return capability ? json({ capability }) : eksError("ResourceNotFoundException", 404);
+        capability = undefined;
+        return json({});
+      });
+      const plain = await prepare([...entries, recorded], { through });
+      assert.deepEqual(
+        plain.blockers.map(({ code, force, cause }) => [code, force, /it has (.*),/.exec(cause)[1]]),
+        ["node group by-hand", "Fargate profile jobs", "capability argocd"].map((it) => [
+          "aws-cluster-in-use",
+          "leftovers",
+          it,
+        ]),
+      );
+      assert.equal(plain.step(/^delete/), undefined);
+
+      const forced = await prepare([...entries, recorded], { through, force: ["leftovers"] });
+      assert.equal((await forced.run(/^delete/)).forced.length, 3);
+      assert.deepEqual((await aws.eks.listNodegroups({ clusterName: name })).nodegroups, ["recorded"]);
+      assert.deepEqual((await aws.eks.listFargateProfiles({ clusterName: name })).fargateProfileNames, []);
+      assert.deepEqual((await prepare([...entries, recorded], { through })).blockers, []);
+      through.close();
+    });
+
+    it("never deletes a node group that a stack keeps, and accepts one that goes first", async () => {
+      const stack = { type: "aws:cloudformation/stack:Stack", id: "nodes" };
+      const group = await nodeGroup("team", { "aws:cloudformation:stack-id": stack.id });
+      const outcome = async (own, others) => {
+        const { blockers, step } = await prepare([...entries, ...own], { others, force: ["leftovers"] });
+        assert.equal(step(/^delete/), undefined);
+        return codesOf(blockers);
+      };
+      const refused = [["aws-cluster-in-use", undefined]];
+      const select = provider.selectRelated(stackOf(entries));
+      for (const entry of [group, stack]) {
+        const other = stackOf([entry]);
+        const unlisted = { ...other, state: { resources: other.state.resources.flatMap((it) => select(it) ?? []) } };
+        assert.deepEqual(await outcome([], [[unlisted, "never"]]), refused);
+        assert.deepEqual(await outcome([], [[other, "earlier"]]), []);
+      }
+      assert.deepEqual(await outcome([{ ...group, retainOnDelete: true }]), refused);
+    });
+
+    it("frees a security group that depends on the cluster: after the nodes, and before the cluster", async () => {
+      const id = await network.group({ [`kubernetes.io/cluster/${name}`]: "owned" });
+      const group = { type: "aws:ec2/securityGroup:SecurityGroup", id, needs: [name], outputs: { vpcId: network.vpc } };
+      const nodes = { type: "aws:autoscaling/group:Group", id: "nodes", needs: [id] };
+      const leaked = await network.interface(tagsBy.cni(name), [id]);
+      const staying = [await network.interface(tagsBy.cni(name)), await network.interface(tagsBy.cni("other"), [id])];
+
+      const plain = await prepare([...entries, group, nodes]);
+      const steps = plain.steps.filter(({ kind }) => kind !== "verify");
+      const drafts = new PassPlanner(plain.stack.state.resources).layOut([{ provider, steps }], true);
+      assert.deepEqual(
+        drafts.map(
+          ({ title, action }) =>
+            action.targets?.map((urn) => urn.split("::").at(-1)) ?? /load balancers|holds|left nothing/.exec(title)[0],
+        ),
+        ["load balancers", ["nodes"], "holds", [name], "left nothing"],
+      );
+      await assert.rejects(plain.run(/holds/), { code: "aws-leftovers", message: new RegExp(leaked) });
+
+      // The same holds where the group is in an earlier stack, whose nodes a first run has deleted.
+      const others = [[stackOf(entries), "later"]];
+      await (await prepare([group], { others, force: ["leftovers"] })).run(/holds/);
+      assert.deepEqual(await aws.existing([name, leaked, ...staying]), [name, ...staying]);
+      assert.deepEqual((await plain.run(/holds/)).leaks, []);
+    });
+
+    it("refuses a controller's load balancer that is protected, until it no longer is", async () => {
+      const protect = (LoadBalancerArn, Value) =>
+        aws.elbv2.modifyLoadBalancerAttributes({
+          LoadBalancerArn,
+          Attributes: [{ Key: "deletion_protection.enabled", Value }],
+        });
+      const ours = await network.balancer(tagsBy.balancerController(name));
+      await protect(ours, "true");
+      await protect(await network.balancer(tagsBy.balancerController("other")), "true");
+      const { blockers } = await prepare(entries);
+      assert.deepEqual([codesOf(blockers), idsIn(blockers)], [[["aws-deletion-protection", undefined]], [ours]]);
+      assert.match(blockers[0].cause, /for web\/web/);
+      await protect(ours, "false");
+      assert.deepEqual((await prepare(entries)).blockers, []);
+    });
+
+    it("leaves Auto Mode's load balancers and hidden nodes to EKS, and waits for the nodes before the VPC", async () => {
+      const tags = { "eks:eks-cluster-name": name };
+      const loadBalancer = await network.balancer({ ...tags, "service.eks.amazonaws.com/stack": "web/web" });
+      const node = `<item><instanceId>i-auto</instanceId><instanceState><name>running</name></instanceState>
+        <operator><managed>true</managed><principal>eks.amazonaws.com</principal></operator>
+        <tagSet><item><key>eks:eks-cluster-name</key><value>${name}</value></item></tagSet></item>`;
+      let listings = Infinity;
+      const through = await frontOfMoto(({ action, params }) => {
+        if (action !== "DescribeInstances" || params.IncludeManagedResources !== "true" || listings-- <= 0)
+          return undefined;
+        return xml(
+          `<Response><reservationSet><item><instancesSet>${node}</instancesSet></item></reservationSet></Response>`,
+        );
+      });
+      const impatient = await prepare(entries, { through, deleteTimeoutMs: 1 });
+      await impatient.run(/load balancers/);
+      await aws.eks.deleteCluster({ name });
+      await aws.elbv2.deleteLoadBalancer({ LoadBalancerArn: loadBalancer });
+      await assert.rejects(impatient.run(/left nothing/), { code: "aws-leftovers", message: /instance i-auto/ });
+
+      const forced = await prepare(entries, { through, force: ["leftovers"] });
+      listings = 2;
+      assert.deepEqual(await forced.run(/left nothing/), mergeFindings([]));
+      through.close();
+      assert.deepEqual([listings, through.calls.filter(({ action }) => action === "TerminateInstances")], [-1, []]);
     });
 
     it("waits only for load balancers, target groups and their security groups, and names them when time is up", async () => {

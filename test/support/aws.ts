@@ -53,8 +53,12 @@ export async function moto() {
       const outputs = { name, arn, endpoint, createdAt, roleArn, vpcConfig: { vpcId: vpc, subnetIds: subnets } };
       return { name, arn, endpoint, entry: { type: "aws:eks/cluster:Cluster", id: name, outputs } };
     },
-    async interface(tags) {
-      const made = await ec2.createNetworkInterface({ SubnetId: subnets[0], ...tagged("network-interface", tags) });
+    async interface(tags, Groups) {
+      const made = await ec2.createNetworkInterface({
+        SubnetId: subnets[0],
+        Groups,
+        ...tagged("network-interface", tags),
+      });
       return made.NetworkInterface.NetworkInterfaceId;
     },
     async group(tags, GroupName = unique("k8s")) {
@@ -113,6 +117,7 @@ export async function moto() {
 
   return {
     ...aws,
+    config,
     ec2,
     ecr,
     eks,
@@ -252,7 +257,7 @@ export async function frontOfMoto(intercept = () => undefined, create = createSe
     const { pathname, search } = new URL(request.url, aws.endpoint);
     const params = Object.fromEntries(new URLSearchParams(body.toString()));
     const key = /Credential=([^/]*)/.exec(headers.authorization ?? "")?.[1];
-    const call = { method, path: pathname, action: params.Action, params, key, headers };
+    const call = { method, path: pathname, action: params.Action, params, body, key, headers };
     calls.push(call);
     const staged = await intercept(call);
     if (staged) return response.writeHead(staged.status, staged.headers).end(staged.body);

@@ -27,6 +27,11 @@ export const codes: CodeCatalogue = {
     remedy:
       "If it is someone else's, remove the entry and its dependents with `pulumi state delete`. `--force foreign` deletes the cluster that now has the name.",
   },
+  "aws-cluster-in-use": {
+    means:
+      "An EKS cluster has a node group, Fargate profile or capability that wouldn't be deleted before it, so EKS would refuse to delete the cluster.",
+    remedy: "If a stack records it, destroy that stack first. `--force leftovers` deletes one that no stack records.",
+  },
   "aws-deletion-protection": {
     means: "AWS would refuse to delete a database, load balancer, cluster or the like, because it is protected.",
     remedy:
@@ -53,7 +58,7 @@ export const codes: CodeCatalogue = {
   },
   "aws-leftovers": {
     means:
-      "A deleted cluster has left interfaces, security groups, instances or load balancers in a VPC that is to go.",
+      "A cluster has left interfaces, security groups, instances or load balancers that hold a VPC, subnet or security group that is to go.",
     remedy:
       "Run the command again with `--force leftovers`, which deletes what that cluster provably owns and no more.",
   },

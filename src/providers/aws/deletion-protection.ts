@@ -7,6 +7,7 @@ import { labelOf, type Resource } from "../../core/state/state.js";
 import { protectingProperty, protectionMatters } from "../shared/deletion-protection.js";
 import { runCheck, ignoreErrors } from "./access/errors.js";
 import type { Session } from "./access/session.js";
+import { CLOUDFORMATION_STACK, findStack } from "./cloudformation.js";
 import { clusterName, findCluster } from "./eks.js";
 
 /** A kind of resource whose protection is read from AWS. */
@@ -14,13 +15,63 @@ interface LiveProtection {
   readonly types: RegExp;
   /** The property that turns it on. */
   readonly setting: string;
+  /** The Pulumi resource has no such property, so only AWS knows of it. */
+  readonly outsideProgram?: boolean;
+  /** Undefined where the protection wouldn't stop the provider. */
   idOf(resource: Resource): string | undefined;
   isOn(session: Session, id: string): Promise<boolean | undefined>;
   /** The command that turns it off. */
   disableCommand(id: string): string;
 }
 
+export const loadBalancerProtection: LiveProtection = {
+  types: /^aws:a?lb\/loadBalancer:/,
+  setting: "enableDeletionProtection",
+  idOf: (resource) => resource.id,
+  async isOn(session, LoadBalancerArn) {
+    const elb = await session.client("elbv2");
+    const answer = await elb
+      .describeLoadBalancerAttributes({ LoadBalancerArn })
+      .catch(ignoreErrors(/^LoadBalancerNotFound/));
+    return answer?.Attributes?.some(({ Key, Value }) => Key === "deletion_protection.enabled" && Value === "true");
+  },
+  disableCommand: (id) =>
+    `aws elbv2 modify-load-balancer-attributes --load-balancer-arn ${id} --attributes Key=deletion_protection.enabled,Value=false`,
+};
+
+/** Each keeps an instance from being terminated. */
+const INSTANCE_SETTINGS = ["disableApiTermination", "disableApiStop"] as const;
+
+/** With `forceDestroy` the provider turns an instance's protection off. So did all versions that lack that property. */
+const keepsProtection = (instance: Resource): boolean => propertyOf(instance, "forceDestroy") === false;
+
+const instanceProtection = (setting: (typeof INSTANCE_SETTINGS)[number]): LiveProtection => ({
+  types: /^aws:ec2\/instance:/,
+  setting,
+  idOf: (resource) => (keepsProtection(resource) ? resource.id : undefined),
+  async isOn(session, InstanceId) {
+    const ec2 = await session.client("ec2");
+    const answer = await ec2
+      .describeInstanceAttribute({ InstanceId, Attribute: setting })
+      .catch(ignoreErrors(/^InvalidInstanceID\.NotFound/));
+    return (setting === "disableApiStop" ? answer?.DisableApiStop : answer?.DisableApiTermination)?.Value;
+  },
+  disableCommand: (id) =>
+    `aws ec2 modify-instance-attribute --instance-id ${id} --no-disable-api-${setting === "disableApiStop" ? "stop" : "termination"}`,
+});
+
 const LIVE_PROTECTIONS: readonly LiveProtection[] = [
+  loadBalancerProtection,
+  ...INSTANCE_SETTINGS.map(instanceProtection),
+  {
+    types: CLOUDFORMATION_STACK,
+    setting: "termination protection",
+    outsideProgram: true,
+    idOf: (resource) => resource.id,
+    isOn: async (session, id) => (await findStack(session, id))?.EnableTerminationProtection,
+    disableCommand: (id) =>
+      `aws cloudformation update-termination-protection --stack-name ${id} --no-enable-termination-protection`,
+  },
   {
     types: /^aws:rds\/instance:/,
     setting: "deletionProtection",
@@ -45,20 +96,6 @@ const LIVE_PROTECTIONS: readonly LiveProtection[] = [
     disableCommand: (id) => `aws rds modify-db-cluster --db-cluster-identifier ${id} --no-deletion-protection`,
   },
   {
-    types: /^aws:a?lb\/loadBalancer:/,
-    setting: "enableDeletionProtection",
-    idOf: (resource) => resource.id,
-    async isOn(session, LoadBalancerArn) {
-      const elb = await session.client("elbv2");
-      const answer = await elb
-        .describeLoadBalancerAttributes({ LoadBalancerArn })
-        .catch(ignoreErrors(/^LoadBalancerNotFound/));
-      return answer?.Attributes?.some(({ Key, Value }) => Key === "deletion_protection.enabled" && Value === "true");
-    },
-    disableCommand: (id) =>
-      `aws elbv2 modify-load-balancer-attributes --load-balancer-arn ${id} --attributes Key=deletion_protection.enabled,Value=false`,
-  },
-  {
     types: /^aws:eks\/cluster:/,
     setting: "deletionProtection",
     idOf: clusterName,
@@ -75,36 +112,38 @@ export async function checkProtection(
 ): Promise<Findings> {
   if (!protectionMatters(resource)) return {};
   const snapshot = { blockers: missingSnapshotName(resource) };
-  const blocked = (setting: string, cause: string, otherWay: string): Findings => {
-    const next = `Turn \`${setting}\` off in the program and run \`pulumi up\`, or ${otherWay}.`;
-    return { blockers: [{ code: "aws-deletion-protection", object: labelOf(resource), cause, next }] };
-  };
+  const blocked = (cause: string, next: string): Findings => ({
+    blockers: [{ code: "aws-deletion-protection", object: labelOf(resource), cause, next }],
+  });
+  const inProgram = (setting: string): string => `Turn \`${setting}\` off in the program and run \`pulumi up\``;
 
-  const live = LIVE_PROTECTIONS.find(({ types }) => types.test(resource.type));
-  const id = live?.idOf(resource);
-  let asked: Findings = {};
-  if (session && live && id) {
-    const command = `${live.disableCommand(id)} --region ${session.region}`;
-    asked = await runCheck(`Deletion protection of ${labelOf(resource)}`, signal, async () =>
-      (await live.isOn(session, id)) ? blocked(live.setting, `${live.setting} is on`, `run \`${command}\``) : {},
+  const answers: Findings[] = [];
+  for (const live of LIVE_PROTECTIONS.filter(({ types }) => types.test(resource.type))) {
+    const id = live.idOf(resource);
+    if (!session || !id) continue;
+    const command = `\`${live.disableCommand(id)} --region ${session.region}\``;
+    const next = live.outsideProgram ? `Run ${command}.` : `${inProgram(live.setting)}, or run ${command}.`;
+    answers.push(
+      await runCheck(`Deletion protection of ${labelOf(resource)}`, signal, async () =>
+        (await live.isOn(session, id)) ? blocked(`${live.setting} is on`, next) : {},
+      ),
     );
-    if (!asked.notChecked) return mergeFindings([asked, snapshot]);
   }
-  const setting = recordedProtection(resource);
+  const isAnswered = answers.length > 0 && answers.every(({ notChecked }) => !notChecked);
+  const setting = isAnswered ? undefined : recordedProtection(resource);
   const recorded = setting
-    ? blocked(setting, `the state has ${setting} on`, "turn it off in AWS and run `pulumi refresh`")
+    ? blocked(`the state has ${setting} on`, `${inProgram(setting)}, or turn it off in AWS and run \`pulumi refresh\`.`)
     : {};
-  return mergeFindings([asked, recorded, snapshot]);
+  return mergeFindings([...answers, recorded, snapshot]);
 }
 
 function recordedProtection(resource: Resource): string | undefined {
   // This setting protects the QuickSight account, which deleting the resource leaves alone.
   if (resource.type === "aws:quicksight/accountSettings:AccountSettings") return undefined;
-  // With `forceDestroy`, the provider turns the protection of an instance or a DSQL cluster off by itself.
-  const forceDestroy = propertyOf(resource, "forceDestroy");
-  if (/^aws:dsql\//.test(resource.type) && forceDestroy === true) return undefined;
-  if (resource.type === "aws:ec2/instance:Instance" && forceDestroy === false) {
-    return propertyOf(resource, "disableApiTermination") === true ? "disableApiTermination" : undefined;
+  // With `forceDestroy`, the provider turns the protection of a DSQL cluster off by itself.
+  if (/^aws:dsql\//.test(resource.type) && propertyOf(resource, "forceDestroy") === true) return undefined;
+  if (resource.type === "aws:ec2/instance:Instance" && keepsProtection(resource)) {
+    return INSTANCE_SETTINGS.find((setting) => propertyOf(resource, setting) === true);
   }
   return protectingProperty(resource);
 }

@@ -12,6 +12,7 @@ import { withDependents } from "../../core/state/dependencies.js";
 import { isDeleted, packageOf, resourcesOf, type Resource } from "../../core/state/state.js";
 import { openSession } from "./access/session.js";
 import { checkAwsBackendsAndKeys, isBackendBucket } from "./backends-and-keys.js";
+import { verifyStacksSteps } from "./cloudformation.js";
 import { checkProtection } from "./deletion-protection.js";
 import { planLeftovers } from "./leftovers/plan.js";
 import { manifest } from "./manifest.js";
@@ -62,7 +63,13 @@ export async function prepare(
   const backendsAndKeys = checkAwsBackendsAndKeys(stack, destroy);
   return {
     ...mergeFindings([...reachability, backendsAndKeys, ...leftovers, ...protection, ...contents]),
-    steps: [...leftovers.flatMap(({ before }) => before), ...early, ...afterClusters, ...late],
+    steps: [
+      ...leftovers.flatMap(({ before }) => before),
+      ...early,
+      ...afterClusters,
+      ...late,
+      ...regions.flatMap(verifyStacksSteps),
+    ],
   };
 }
 

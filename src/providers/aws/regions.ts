@@ -164,9 +164,11 @@ function checkAccess(
 
 const isAccount = (account: string): boolean => /^\d{12}$/.test(account);
 
+/** The ARNs that AWS gave to these resources. An `arn` that the program gave names something else, such as a target. */
 function ownArns(resources: readonly Resource[]): { resource: Resource; account: string; region: string }[] {
   return resources.flatMap((resource) => {
-    const arn = CROSS_ACCOUNT_TYPES.test(resource.type) ? undefined : parseArn(resource.outputs?.arn);
+    const mayBeForeign = CROSS_ACCOUNT_TYPES.test(resource.type) || Boolean(resource.inputs?.arn);
+    const arn = mayBeForeign ? undefined : parseArn(resource.outputs?.arn);
     return arn ? [{ resource, account: arn.account, region: arn.region }] : [];
   });
 }

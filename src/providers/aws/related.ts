@@ -3,6 +3,8 @@ import type { StackView } from "../../core/provider/provider.js";
 import { blockOf, textOf } from "../../core/state/properties.js";
 import { isManaged, resourcesOf, type Properties, type Resource } from "../../core/state/state.js";
 import { isKmsAlias, isKmsKey } from "./backends-and-keys.js";
+import { isCloudFormationStack } from "./cloudformation.js";
+import { attachmentProperties } from "./cluster-attachments.js";
 import { isCluster } from "./eks.js";
 import { identifyCluster, isVpc } from "./leftovers/clusters.js";
 
@@ -12,7 +14,7 @@ const CLASSIC_LOAD_BALANCER = /:(elb\/loadBalancer|elasticloadbalancing):LoadBal
 
 /**
  * Keeps KMS aliases if the stack has a key. If it has a cluster or a VPC, keeps the cluster's subnets, which tell its
- * VPC, and the ids that could be taken for leftovers there: what any stack manages is never one.
+ * VPC, and all that could be taken for leftovers there, such as node groups: what any stack manages is never one.
  */
 export function selectRelated({ state }: StackView): (resource: Resource) => Resource | undefined {
   const own = resourcesOf(state);
@@ -32,6 +34,10 @@ export function selectRelated({ state }: StackView): (resource: Resource) => Res
       return keep({ arn: textOf(resource, "arn"), targetKeyId: textOf(resource, "targetKeyId") });
     }
     if (vpcs.size === 0) return undefined;
+    if (clusters.length > 0 && isManaged(resource)) {
+      const attachment = attachmentProperties(resource);
+      if (attachment || isCloudFormationStack(resource)) return keep(attachment);
+    }
     const vpcId = textOf(resource, "vpcId");
     if (subnets.has(id)) return keep({ vpcId });
     const isElsewhere = vpcId !== undefined && !vpcs.has(vpcId) && !vpcs.has(undefined);

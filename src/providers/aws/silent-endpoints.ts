@@ -14,6 +14,7 @@ import type { RegionResources } from "./regions.js";
 const SERVICES: readonly [RegExp, Service][] = [
   [/^aws:s3\/(bucket|object)/, "s3"],
   [/^aws:(ec2|ebs)\//, "ec2"],
+  [/^aws:cloudformation\//, "cloudformation"],
   [/^aws:eks\//, "eks"],
   [/^aws:ecr\//, "ecr"],
   [/^aws:rds\//, "rds"],

@@ -4,6 +4,7 @@ import type { Settings } from "./settings.js";
 /** Each service that is called: its id in variables and config files, and its names in the `endpoints` setting. */
 const SERVICES = {
   sts: { id: "sts", names: ["sts"] },
+  cloudformation: { id: "cloudformation", names: ["cloudformation"] },
   eks: { id: "eks", names: ["eks"] },
   ec2: { id: "ec2", names: ["ec2"] },
   ecr: { id: "ecr", names: ["ecr"] },

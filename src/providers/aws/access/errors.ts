@@ -11,6 +11,9 @@ const asSdkError = (error: unknown): SdkError => (error instanceof Error ? error
 
 export const hasErrorName = (error: unknown, names: RegExp): boolean => names.test(asSdkError(error).name ?? "");
 
+/** The HTTP status of AWS's answer, if there was one. */
+export const statusOf = (error: unknown): number | undefined => asSdkError(error).$metadata?.httpStatusCode;
+
 /** STS's answers to bad keys, to an old token, and to a role that may not be assumed. */
 export const rejectsCredentials = (error: unknown): boolean =>
   hasErrorName(
@@ -20,7 +23,7 @@ export const rejectsCredentials = (error: unknown): boolean =>
 
 /** Nothing answered, or a gateway says that nothing is behind it. A certificate that isn't trusted is an answer. */
 export const isUnreachable = (error: unknown): boolean =>
-  failureKindOf(error) === "unreachable" || isGatewayStatus(asSdkError(error).$metadata?.httpStatusCode);
+  failureKindOf(error) === "unreachable" || isGatewayStatus(statusOf(error));
 
 /** One line, with AWS's name for the error. */
 export function describeAwsError(error: unknown): string {
@@ -57,5 +60,5 @@ export async function runCheck<T extends Findings>(
 export const isTransient = (error: unknown): boolean =>
   isUnreachable(error) ||
   failureKindOf(error) === "proxy" ||
-  asSdkError(error).$metadata?.httpStatusCode === 500 ||
+  statusOf(error) === 500 ||
   hasErrorName(error, /Throttl|RequestLimitExceeded|TooManyRequests|DependencyViolation|InUse|IncorrectState/);

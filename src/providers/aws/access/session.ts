@@ -1,3 +1,4 @@
+import type { CloudFormation } from "@aws-sdk/client-cloudformation";
 import type { EC2 } from "@aws-sdk/client-ec2";
 import type { ECR } from "@aws-sdk/client-ecr";
 import type { EKS } from "@aws-sdk/client-eks";
@@ -23,6 +24,7 @@ export interface Access {
 
 interface Clients {
   sts: STS;
+  cloudformation: CloudFormation;
   eks: EKS;
   ec2: EC2;
   ecr: ECR;
@@ -53,6 +55,7 @@ type Config = Pick<STSClientConfig, "defaultsMode" | "retryMode" | "maxAttempts"
 
 const LOADERS: { [S in Service]: () => Promise<new (config: Config) => Clients[S]> } = {
   sts: async () => (await import("@aws-sdk/client-sts")).STS,
+  cloudformation: async () => (await import("@aws-sdk/client-cloudformation")).CloudFormation,
   eks: async () => (await import("@aws-sdk/client-eks")).EKS,
   ec2: async () => (await import("@aws-sdk/client-ec2")).EC2,
   ecr: async () => (await import("@aws-sdk/client-ecr")).ECR,

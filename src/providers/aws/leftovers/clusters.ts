@@ -36,17 +36,16 @@ export async function tagVpcWithCluster(session: Session, { name, arn, vpc }: Cl
   await ec2.createTags({ Resources: [vpc], Tags: [{ Key: VPC_TAG_PREFIX + name, Value: arn }] });
 }
 
-/** The clusters that go before this stack, in this VPC. */
-export function clustersDeletedEarlier(
-  vpc: string,
+/** The clusters that other stacks delete, before or after this stack. */
+export function clustersDeleted(
+  when: "earlier" | "later",
   destroy: DestroyContext,
   known: readonly Resource[],
 ): ClusterIdentity[] {
   return destroy.otherStacks
-    .filter(({ goes }) => goes === "earlier")
+    .filter(({ goes }) => goes === when)
     .flatMap(({ state }) => resourcesOf(state).filter((resource) => isCluster(resource) && isDeleted(resource)))
-    .map((cluster) => identifyCluster(cluster, known))
-    .filter((cluster) => cluster.vpc === vpc);
+    .map((cluster) => identifyCluster(cluster, known));
 }
 
 /** The clusters that this VPC's tags or its stack's outputs name. The caller must ask EKS whether they are gone. */

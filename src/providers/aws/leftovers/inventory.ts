@@ -1,5 +1,5 @@
 /** Lists what Kubernetes controllers have made in AWS, and knows how each kind is deleted. */
-import type { Filter } from "@aws-sdk/client-ec2";
+import type { Filter, GroupIdentifier, OperatorResponse } from "@aws-sdk/client-ec2";
 import { hasErrorName, isTransient, describeAwsError } from "../access/errors.js";
 import type { Session } from "../access/session.js";
 import { ownershipOf, isLoadBalancerGroup, tagsOf, type Ownership, type Tags } from "./tags.js";
@@ -18,6 +18,10 @@ interface ListedResource {
   readonly forLoadBalancer?: boolean;
   /** What would create it again if it were deleted, such as an Auto Scaling group. */
   readonly recreatedBy?: string;
+  /** The AWS service that manages it, as EKS does Auto Mode's nodes. Nobody else may delete it, so it is `leaving`. */
+  readonly managedBy?: string;
+  /** The security groups and subnets that can't be deleted while it exists. */
+  readonly holds?: readonly string[];
   readonly remove: () => Promise<unknown>;
 }
 
@@ -42,10 +46,24 @@ const PAGES = { pageSize: 400 };
 const vpcFilter = (vpc: string | undefined): { Filters?: Filter[] } =>
   vpc ? { Filters: [{ Name: "vpc-id", Values: [vpc] }] } : {};
 
+/** An account may hide what AWS services manage, such as EKS Auto Mode's nodes. They hold a VPC all the same. */
+const WITH_MANAGED = { IncludeManagedResources: true };
+
+const managerOf = (operator: OperatorResponse | undefined): string | undefined =>
+  operator?.Managed ? (operator.Principal ?? "AWS") : undefined;
+
+const heldBy = (subnet: string | undefined, groups: readonly GroupIdentifier[] = []): string[] =>
+  [subnet, ...groups.map(({ GroupId }) => GroupId)].filter((id) => id !== undefined);
+
 const instances: Lister = async function* (session, vpc) {
   const ec2 = await session.client("ec2");
-  for await (const { Reservations = [] } of ec2.paginateDescribeInstances(vpcFilter(vpc), PAGES)) {
-    for (const { InstanceId: id = "", Tags, VpcId, State } of Reservations.flatMap(({ Instances = [] }) => Instances)) {
+  for await (const { Reservations = [] } of ec2.paginateDescribeInstances(
+    { ...vpcFilter(vpc), ...WITH_MANAGED },
+    PAGES,
+  )) {
+    for (const instance of Reservations.flatMap(({ Instances = [] }) => Instances)) {
+      const { InstanceId: id = "", Tags, VpcId, State } = instance;
+      const managedBy = managerOf(instance.Operator);
       if (State?.Name === "terminated") continue;
       const tags = tagsOf(Tags);
       const group = tags["aws:autoscaling:groupName"];
@@ -53,7 +71,9 @@ const instances: Lister = async function* (session, vpc) {
         id,
         tags,
         vpc: VpcId,
-        state: State?.Name === "shutting-down" ? "leaving" : "idle",
+        state: managedBy || State?.Name === "shutting-down" ? "leaving" : "idle",
+        managedBy,
+        holds: heldBy(instance.SubnetId, instance.SecurityGroups),
         recreatedBy: group && `Auto Scaling group ${group}`,
         remove: () => ec2.terminateInstances({ InstanceIds: [id] }),
       };
@@ -63,14 +83,19 @@ const instances: Lister = async function* (session, vpc) {
 
 const interfaces: Lister = async function* (session, vpc) {
   const ec2 = await session.client("ec2");
-  for await (const { NetworkInterfaces = [] } of ec2.paginateDescribeNetworkInterfaces(vpcFilter(vpc), PAGES)) {
-    for (const { NetworkInterfaceId: id = "", TagSet, VpcId, Status, Attachment } of NetworkInterfaces) {
+  const request = { ...vpcFilter(vpc), ...WITH_MANAGED };
+  for await (const { NetworkInterfaces = [] } of ec2.paginateDescribeNetworkInterfaces(request, PAGES)) {
+    for (const item of NetworkInterfaces) {
+      const { NetworkInterfaceId: id = "", TagSet, VpcId, Status, Attachment } = item;
+      const managedBy = managerOf(item.Operator);
       if (Status === "in-use" && Attachment?.DeleteOnTermination) continue;
       yield {
         id,
         tags: tagsOf(TagSet),
         vpc: VpcId,
-        state: Status === "available" ? "idle" : Status === "detaching" ? "leaving" : "attached",
+        state: managedBy || Status === "detaching" ? "leaving" : Status === "available" ? "idle" : "attached",
+        managedBy,
+        holds: heldBy(item.SubnetId, item.Groups),
         remove: () => ec2.deleteNetworkInterface({ NetworkInterfaceId: id }),
       };
     }
@@ -79,7 +104,7 @@ const interfaces: Lister = async function* (session, vpc) {
 
 const volumes: Lister = async function* (session) {
   const ec2 = await session.client("ec2");
-  for await (const { Volumes = [] } of ec2.paginateDescribeVolumes({}, PAGES)) {
+  for await (const { Volumes = [] } of ec2.paginateDescribeVolumes({ ...WITH_MANAGED }, PAGES)) {
     for (const { VolumeId: id = "", Tags, State, Attachments = [] } of Volumes) {
       // A node's root volume is deleted with the node.
       if (State === "deleted" || Attachments.some(({ DeleteOnTermination }) => DeleteOnTermination)) continue;
@@ -136,12 +161,15 @@ async function* withTags(
 const classicLoadBalancers: Lister = async function* (session, vpc) {
   const elb = await session.client("elb");
   for await (const { LoadBalancerDescriptions = [] } of elb.paginateDescribeLoadBalancers({}, PAGES)) {
-    const page = LoadBalancerDescriptions.map(({ LoadBalancerName: id = "", VPCId }) => ({
-      id,
-      vpc: VPCId,
-      state: "idle" as const,
-      remove: () => elb.deleteLoadBalancer({ LoadBalancerName: id }),
-    }));
+    const page = LoadBalancerDescriptions.map(
+      ({ LoadBalancerName: id = "", VPCId, SecurityGroups = [], Subnets = [] }) => ({
+        id,
+        holds: [...SecurityGroups, ...Subnets],
+        vpc: VPCId,
+        state: "idle" as const,
+        remove: () => elb.deleteLoadBalancer({ LoadBalancerName: id }),
+      }),
+    );
     yield* withTags(page, vpc, async (LoadBalancerNames) => {
       const { TagDescriptions = [] } = await elb.describeTags({ LoadBalancerNames });
       return TagDescriptions.map(({ LoadBalancerName, Tags }) => [LoadBalancerName, tagsOf(Tags)]);
@@ -157,12 +185,15 @@ async function tagsByArn(session: Session, ResourceArns: string[]): Promise<[str
 const loadBalancers: Lister = async function* (session, vpc) {
   const elb = await session.client("elbv2");
   for await (const { LoadBalancers = [] } of elb.paginateDescribeLoadBalancers({})) {
-    const page = LoadBalancers.map(({ LoadBalancerArn: id = "", VpcId }) => ({
-      id,
-      vpc: VpcId,
-      state: "idle" as const,
-      remove: () => elb.deleteLoadBalancer({ LoadBalancerArn: id }),
-    }));
+    const page = LoadBalancers.map(
+      ({ LoadBalancerArn: id = "", VpcId, SecurityGroups = [], AvailabilityZones = [] }) => ({
+        id,
+        holds: [...SecurityGroups, ...AvailabilityZones.flatMap(({ SubnetId }) => SubnetId ?? [])],
+        vpc: VpcId,
+        state: "idle" as const,
+        remove: () => elb.deleteLoadBalancer({ LoadBalancerArn: id }),
+      }),
+    );
     yield* withTags(page, vpc, (arns) => tagsByArn(session, arns));
   }
 };

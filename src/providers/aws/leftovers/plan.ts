@@ -3,6 +3,7 @@ import type {
   Findings,
   DestroyContext,
   ProviderContext,
+  ProviderPlan,
   ProviderStep,
   StackView,
 } from "../../../core/provider/provider.js";
@@ -11,12 +12,18 @@ import { isDeleted, isManaged, labelOf, resourcesOf, type Resource } from "../..
 import { truncateList } from "../../../core/text.js";
 import { runCheck } from "../access/errors.js";
 import { openSession, type Session } from "../access/session.js";
+import { parseArn } from "../arn.js";
+import { planAttachments } from "../cluster-attachments.js";
+import { loadBalancerProtection } from "../deletion-protection.js";
 import { clusterName, findCluster, isCluster, checkClusterReplaced } from "../eks.js";
 import type { RegionResources } from "../regions.js";
 import { describeResource, listTaggedResources } from "./inventory.js";
-import { awaitLoadBalancersStep, clearVpcStep, reportLeftoversStep } from "./steps.js";
-import { clustersDeletedEarlier, formerClusters, isVpc, identifyCluster, type ClusterIdentity } from "./clusters.js";
+import { awaitLoadBalancersStep, clearNodeNetworkStep, clearVpcStep, reportLeftoversStep } from "./steps.js";
+import { clustersDeleted, formerClusters, isVpc, identifyCluster, type ClusterIdentity } from "./clusters.js";
+import { classifyLeftovers } from "./classify.js";
+import { isAutoScalingGroup, nodeNetworkIn, nodeNetworkOf } from "./node-network.js";
 import type { KnownIds } from "./sweep.js";
+import { loadBalancerSource } from "./tags.js";
 
 export interface LeftoverPlan extends Findings {
   /** Steps that run before the clusters are deleted. */
@@ -24,9 +31,6 @@ export interface LeftoverPlan extends Findings {
   /** Steps that run after the clusters are deleted. */
   readonly after: readonly ProviderStep[];
 }
-
-/** Self-managed nodes. The state need not show that they depend on their cluster. */
-const isNodeGroup = ({ type }: Resource): boolean => type === "aws:autoscaling/group:Group";
 
 const idsOf = (resources: readonly Resource[]): Set<string> => new Set(resources.flatMap(({ id }) => id ?? []));
 
@@ -51,23 +55,45 @@ export async function planLeftovers(
   const vpcs = idsOf(resources.filter(isVpc));
 
   const findings: Findings[] = [];
-  const before: ProviderStep[] = [];
+  // In this order: the load balancers' controller runs on the nodes, and the nodes leave interfaces behind.
+  const loadBalancerSteps: ProviderStep[] = [];
+  const attachmentSteps: ProviderStep[] = [];
+  const networkSteps: ProviderStep[] = [];
   const after: ProviderStep[] = [];
   const clusters = clusterEntries.map((cluster) => identifyCluster(cluster, known));
   for (const cluster of clusterEntries) {
     const target = { access, ids, cluster: identifyCluster(cluster, known) };
     const ownsVpc = vpcs.has(target.cluster.vpc ?? "");
-    findings.push(await checkIdentity(cluster, session, context));
-    before.push(awaitLoadBalancersStep(target, cluster.urn));
+    const live: ProviderPlan = await runCheck(
+      `Whether ${labelOf(cluster)} is the cluster that the state records`,
+      context.signal,
+      async () => {
+        const found = await findCluster(session, clusterName(cluster));
+        if (!found) return {};
+        const replaced = checkClusterReplaced(cluster, found);
+        const attachments = await planAttachments(cluster, access, stack, destroy, context);
+        return { ...attachments, blockers: [...(replaced ? [replaced] : []), ...(attachments.blockers ?? [])] };
+      },
+    );
+    findings.push(live, await checkLoadBalancers(target.cluster, ids, session, context));
+    loadBalancerSteps.push(awaitLoadBalancersStep(target, cluster.urn));
+    attachmentSteps.push(...(live.steps ?? []));
+    const nodeNetwork = nodeNetworkOf(cluster, resources, own);
+    if (nodeNetwork) networkSteps.push(clearNodeNetworkStep(target, nodeNetwork));
     if (ownsVpc || context.forced("leftovers")) {
-      const destroyFirst = [...clusterEntries, ...resources.filter(isNodeGroup)].map(({ urn }) => urn);
+      const destroyFirst = [...clusterEntries, ...resources.filter(isAutoScalingGroup)].map(({ urn }) => urn);
       after.push(clearVpcStep(target, destroyFirst, ownsVpc));
     }
     after.push(reportLeftoversStep(target));
   }
 
+  for (const cluster of clustersDeleted("later", destroy, known)) {
+    const nodeNetwork = cluster.vpc && nodeNetworkIn(cluster.vpc, resources);
+    if (nodeNetwork) networkSteps.push(clearNodeNetworkStep({ access, ids, cluster }, nodeNetwork));
+  }
+
   for (const vpc of vpcs) {
-    const earlier = clustersDeletedEarlier(vpc, destroy, known);
+    const earlier = clustersDeleted("earlier", destroy, known).filter((cluster) => cluster.vpc === vpc);
     const former: Findings & { clusters?: ClusterIdentity[] } = await runCheck(
       `What clusters left in ${vpc}`,
       context.signal,
@@ -80,12 +106,15 @@ export async function planLeftovers(
       if (clusters.some(({ name }) => name === cluster.name)) continue;
       clusters.push(cluster);
       const target = { access, ids, cluster };
-      // If an earlier stack deletes the cluster, that stack reports its leftovers.
-      after.push(clearVpcStep(target, [], true), ...(earlier.includes(cluster) ? [] : [reportLeftoversStep(target)]));
+      after.push(clearVpcStep(target, [], true));
+      // If an earlier stack deletes the cluster, that stack checks and reports its leftovers.
+      if (earlier.includes(cluster)) continue;
+      findings.push(await checkLoadBalancers(cluster, ids, session, context));
+      after.push(reportLeftoversStep(target));
     }
     findings.push(former, await checkUnownedResources(vpc, clusters, ids, session, context));
   }
-  return { ...mergeFindings(findings), before, after };
+  return { ...mergeFindings(findings), before: [...loadBalancerSteps, ...attachmentSteps, ...networkSteps], after };
 }
 
 async function deletedClusters(clusters: readonly ClusterIdentity[], session: Session): Promise<ClusterIdentity[]> {
@@ -93,11 +122,39 @@ async function deletedClusters(clusters: readonly ClusterIdentity[], session: Se
   return clusters.filter((_, index) => !live[index]);
 }
 
-function checkIdentity(cluster: Resource, session: Session, { signal }: ProviderContext): Promise<Findings> {
-  return runCheck(`Whether ${labelOf(cluster)} is the cluster that the state records`, signal, async () => {
-    const blocker = checkClusterReplaced(cluster, await findCluster(session, clusterName(cluster)));
-    return { blockers: blocker ? [blocker] : [] };
+/** Refuses the cluster's load balancers that have deletion protection, which would hold the drain or the VPC. */
+async function checkLoadBalancers(
+  cluster: ClusterIdentity,
+  { managed }: KnownIds,
+  session: Session,
+  { signal }: ProviderContext,
+): Promise<Findings> {
+  const { tagged, notChecked } = await listTaggedResources(session, {
+    vpc: cluster.vpc,
+    kinds: ["load balancer"],
+    signal,
   });
+  const findings: Findings[] = [{ notChecked }];
+  // Classic load balancers, whose id is just a name, have no protection.
+  for (const item of classifyLeftovers(tagged, cluster, managed, new Map()).deletable.filter(({ id }) =>
+    parseArn(id),
+  )) {
+    const object = describeResource(item);
+    const source = loadBalancerSource(item.tags);
+    const command = `${loadBalancerProtection.disableCommand(item.id)} --region ${session.region}`;
+    const blocker = {
+      code: "aws-deletion-protection",
+      object,
+      cause: `cluster ${cluster.name} made it${source ? ` for ${source}` : ""}, and its deletion protection is on`,
+      next: `Set \`deletion_protection.enabled=false\` in the load balancer attributes annotation of its Service or Ingress. If no annotation sets it, or the cluster is gone, run \`${command}\`.`,
+    };
+    findings.push(
+      await runCheck(`Deletion protection of ${object}`, signal, async () =>
+        (await loadBalancerProtection.isOn(session, item.id)) ? { blockers: [blocker] } : {},
+      ),
+    );
+  }
+  return mergeFindings(findings);
 }
 
 /** Warns of what other clusters have in a VPC that is to be deleted. It doesn't block, as they may remove it in time. */

@@ -1,15 +1,18 @@
 /** The steps around a cluster's deletion: wait for its load balancers, clear its VPC, and report what is left. */
 import { UnwindError } from "../../../core/errors.js";
 import type { Findings, ProviderStep, RemainingResource, StepContext } from "../../../core/provider/provider.js";
+import { labelOf } from "../../../core/state/state.js";
 import { truncateList } from "../../../core/text.js";
 import { waitFor } from "../../../core/time/wait.js";
 import { runCheck, describeAwsError } from "../access/errors.js";
 import { openSession, type Access } from "../access/session.js";
 import { findCluster } from "../eks.js";
-import { describeResource, listTaggedResources } from "./inventory.js";
+import { describeResource, listTaggedResources, type TaggedResource } from "./inventory.js";
 import { classifyLeftovers } from "./classify.js";
 import { tagVpcWithCluster, type ClusterIdentity } from "./clusters.js";
+import type { NodeNetwork } from "./node-network.js";
 import { sweep, type KnownIds, type SweepResult } from "./sweep.js";
+import { isAutoModeLoadBalancing } from "./tags.js";
 
 export interface SweepTarget {
   readonly access: Access;
@@ -19,7 +22,10 @@ export interface SweepTarget {
 
 const LOAD_BALANCER_KINDS = ["load balancer", "target group", "security group"] as const;
 
-/** Once the cluster is deleted, no controller is left to delete its load balancers. So this step runs before that. */
+/**
+ * Once the cluster is deleted, no controller is left to delete its load balancers. So this step runs before that.
+ * It doesn't wait for Auto Mode's, which EKS deletes with the cluster.
+ */
 export function awaitLoadBalancersStep({ access, cluster, ids }: SweepTarget, clusterUrn: string): ProviderStep {
   return {
     kind: "wait",
@@ -34,7 +40,9 @@ export function awaitLoadBalancersStep({ access, cluster, ids }: SweepTarget, cl
       async function poll(): Promise<string | undefined> {
         const inventory = await listTaggedResources(session, { vpc: cluster.vpc, kinds: LOAD_BALANCER_KINDS, signal });
         const { deletable } = classifyLeftovers(inventory.tagged, cluster, ids.managed, context.volumes);
-        left = deletable.filter(({ forLoadBalancer }) => forLoadBalancer).map(describeResource);
+        left = deletable
+          .filter(({ forLoadBalancer, tags }) => forLoadBalancer && !isAutoModeLoadBalancing(tags))
+          .map(describeResource);
         notChecked = inventory.notChecked;
         if (left.length > 0) return `${truncateList(left)} to go`;
         const again = inventory.retryable && performance.now() - started < context.finalizerGraceMs;
@@ -93,10 +101,60 @@ async function sweepIfGone(
 
 function leaksOf({ deletable, undeletable, refusals }: SweepResult, { name }: ClusterIdentity): RemainingResource[] {
   const leaks = deletable.map((item) => {
-    const refusal = refusals.get(item.id) ?? (item.state === "attached" ? "it is still in use" : undefined);
+    const managed = item.managedBy && `only ${item.managedBy} may delete it, and hasn't yet`;
+    const refusal = refusals.get(item.id) ?? managed ?? (item.state === "attached" ? "it is still in use" : undefined);
     return { object: describeResource(item), reason: `left by cluster ${name}${refusal ? `; ${refusal}` : ""}` };
   });
   return [...leaks, ...undeletable];
+}
+
+function leftoversError(
+  object: string,
+  cause: string,
+  holding: readonly TaggedResource[],
+  forced: boolean,
+): UnwindError {
+  const blocker = { code: "aws-leftovers", object, cause };
+  if (holding.every(({ managedBy }) => managedBy)) {
+    return new UnwindError({ ...blocker, next: "Only AWS may delete them. Run the command again once it has." });
+  }
+  if (forced) {
+    const next = "The list of leaks says why each couldn't be deleted. Fix that, and run the command again.";
+    return new UnwindError({ ...blocker, next });
+  }
+  const next = "Run the command again with --force leftovers, or delete them yourself first.";
+  return new UnwindError({ ...blocker, next, force: "leftovers" });
+}
+
+/**
+ * Runs after the nodes are deleted, and before the security groups and subnets that Pulumi deletes ahead of the cluster.
+ * A leftover that holds one of those would keep the cluster from ever going, so it can't wait for `clearVpcStep`.
+ * Where the cluster's controllers may still run (`detachedOnly`), only a detached interface counts as left over.
+ */
+export function clearNodeNetworkStep(
+  { access, cluster, ids }: SweepTarget,
+  { nodes, network, detachedOnly }: NodeNetwork,
+): ProviderStep {
+  const networkIds = new Set(network.map(({ id }) => id));
+  const heldBy = ({ holds = [] }: TaggedResource): string[] => holds.filter((id) => networkIds.has(id));
+  const isInTheWay = (item: TaggedResource): boolean =>
+    heldBy(item).length > 0 && (!detachedOnly || (item.kind === "network interface" && item.state === "idle"));
+  return {
+    kind: "wait",
+    title: `make sure that nothing left by cluster ${cluster.name} holds ${truncateList(network.map(labelOf))}`,
+    destroyFirst: nodes.map(({ urn }) => urn),
+    runsBefore: network.map(({ urn }) => urn),
+    async run(context) {
+      const swept = await sweep(openSession(access, context), cluster, ids, context, isInTheWay);
+      context.report({ notChecked: swept.notChecked });
+      const holding = swept.deletable;
+      if (holding.length === 0) return;
+      context.report({ leaks: leaksOf(swept, cluster) });
+      const held = truncateList([...new Set(holding.flatMap(heldBy))]);
+      const cause = `held by ${truncateList(holding.map(describeResource), 10)}, which cluster ${cluster.name} has left`;
+      throw leftoversError(held, cause, holding, context.forced("leftovers"));
+    },
+  };
 }
 
 /**
@@ -114,16 +172,8 @@ export function clearVpcStep(target: SweepTarget, destroyFirst: readonly string[
       const holding = swept?.deletable.filter(({ kind }) => kind !== "volume" && kind !== "target group") ?? [];
       if (!swept || !ownsVpc || holding.length === 0) return;
       context.report({ leaks: leaksOf(swept, cluster) });
-      const forced = context.forced("leftovers");
-      throw new UnwindError({
-        code: "aws-leftovers",
-        object: cluster.vpc ?? `cluster ${cluster.name}`,
-        cause: `cluster ${cluster.name} is gone, but has left ${truncateList(holding.map(describeResource), 10)} in it`,
-        next: forced
-          ? "The list of leaks says why each couldn't be deleted. Fix that, and run the command again."
-          : "Run the command again with --force leftovers, or delete them yourself first.",
-        ...(!forced && { force: "leftovers" }),
-      });
+      const cause = `cluster ${cluster.name} is gone, but has left ${truncateList(holding.map(describeResource), 10)} in it`;
+      throw leftoversError(cluster.vpc ?? `cluster ${cluster.name}`, cause, holding, context.forced("leftovers"));
     },
   };
 }

@@ -1,4 +1,4 @@
-/** Looks for what a deleted cluster has left, and deletes it under `--force leftovers`. */
+/** Looks for what a cluster has left, and deletes it under `--force leftovers`. */
 import type { StepContext } from "../../../core/provider/provider.js";
 import { truncateList } from "../../../core/text.js";
 import { waitFor } from "../../../core/time/wait.js";
@@ -22,12 +22,16 @@ export interface SweepResult extends Leftovers {
   readonly refusals: ReadonlyMap<string, string>;
 }
 
-/** Call it only once EKS says that the cluster is gone: until then, all this is in use. Resolves to what remains. */
+/**
+ * Resolves to what remains. Until EKS says that the cluster is gone, most of this is in use, so `only` must then pick
+ * what is known to be left over.
+ */
 export async function sweep(
   session: Session,
   cluster: ClusterIdentity,
   ids: KnownIds,
   context: StepContext,
+  only: (item: TaggedResource) => boolean = () => true,
 ): Promise<SweepResult> {
   const { signal } = context;
   const forced = context.forced("leftovers");
@@ -60,16 +64,17 @@ export async function sweep(
 
   async function poll(): Promise<string | undefined> {
     const { tagged, notChecked, retryable } = await listTaggedResources(session, { vpc: cluster.vpc, signal });
-    result = { ...classifyLeftovers(tagged, cluster, ids.managed, context.volumes), notChecked, refusals };
+    result = { ...classifyLeftovers(tagged.filter(only), cluster, ids.managed, context.volumes), notChecked, refusals };
     const pending = result.deletable.filter(({ id }) => !givenUp.has(id));
     const due = forced ? pending.filter(({ id, state }) => state === "idle" && !deleted.has(id)) : [];
     for (const item of due) await remove(item, result.deletable);
 
     if (pending.length === 0 && !retryable) return undefined;
-    if (pending.some(({ state }) => state === "leaving")) lastProgress = performance.now();
+    const isLeaving = pending.some(({ state }) => state === "leaving");
+    if (isLeaving) lastProgress = performance.now();
     // A deleted load balancer's interfaces hold its security groups for minutes, and no list shows that.
     const draining = deleted.size > 0 && pending.length > 0;
-    if (!draining && performance.now() - lastProgress > context.finalizerGraceMs) return undefined;
+    if (!isLeaving && !draining && performance.now() - lastProgress > context.finalizerGraceMs) return undefined;
     return pending.length > 0 ? `${truncateList(pending.map(describeResource))} to go` : "AWS to list what is left";
   }
 

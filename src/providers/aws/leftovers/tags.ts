@@ -48,10 +48,17 @@ export function ownershipOf(tags: Tags, kind: string): Ownership | undefined {
   return clusters.length === 1 && !shared && !lent ? { owner: clusters[0], clusters } : { clusters };
 }
 
-const isAutoModeLoadBalancing = (tags: Tags): boolean =>
+/** Whether EKS Auto Mode made it for a Service, an Ingress or a Gateway. */
+export const isAutoModeLoadBalancing = (tags: Tags): boolean =>
   Object.keys(tags).some((key) => /^(ingress|service|gateway)\.eks\.amazonaws\.com\b/.test(key));
 
 /** Whether a security group was made for a load balancer, rather than for nodes or the control plane. */
 export const isLoadBalancerGroup = (name: string, tags: Tags): boolean =>
   !(EKS_ITSELF in tags) &&
   (LOAD_BALANCER_CONTROLLER in tags || isAutoModeLoadBalancing(tags) || name.startsWith("k8s-elb-"));
+
+/** The Service, Ingress or Ingress group that a load balancer was made for. */
+export const loadBalancerSource = (tags: Tags): string | undefined =>
+  Object.entries(tags).find(([key]) =>
+    /^(kubernetes\.io\/service-name|(service|ingress)\.[\w.]+\/stack)$/.test(key),
+  )?.[1];

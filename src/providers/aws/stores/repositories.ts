@@ -14,8 +14,10 @@ export const repositories: StoreKind = {
   async *batches(store, session) {
     const ecr = await session.client("ecr");
     const repository = { repositoryName: store.id, registryId: textOf(store, "registryId") };
+    // By default ECR leaves archived images out of the list.
+    const request = { ...repository, filter: { imageStatus: "ANY" as const } };
     try {
-      for await (const { imageIds = [] } of ecr.paginateListImages(repository, { pageSize: 100 })) {
+      for await (const { imageIds = [] } of ecr.paginateListImages(request, { pageSize: 100 })) {
         yield {
           items: imageIds.map(({ imageTag, imageDigest = "" }) => ({ label: imageTag ?? imageDigest })),
           async remove() {
