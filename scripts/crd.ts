@@ -5,11 +5,16 @@ import { POLICY } from "../src/controller/names.js";
 import { deleteSchema, destroySchema, jobSchema, specSchema, statusSchema } from "../src/controller/policy.js";
 import { resourceOf } from "../src/kubernetes/client/discovery.js";
 
-/** A structural schema has no `propertyNames`, and prunes unknown fields where JSON Schema would refuse them. */
+/**
+ * A structural schema has no `propertyNames`, and prunes unknown fields where JSON Schema would refuse them. The API
+ * server drops an empty `properties`, for which Argo CD would show the CRD as out of sync for ever.
+ */
 function structural(schema: z.ZodType): object {
   const json = z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" });
   const isNoise = (key: string, value: unknown): boolean =>
-    key === "propertyNames" || (typeof value === "number" && Math.abs(value) === Number.MAX_SAFE_INTEGER);
+    key === "propertyNames" ||
+    (key === "properties" && JSON.stringify(value) === "{}") ||
+    (typeof value === "number" && Math.abs(value) === Number.MAX_SAFE_INTEGER);
   return JSON.parse(JSON.stringify(json, (key, value: unknown) => (isNoise(key, value) ? undefined : value))) as object;
 }
 

@@ -218,7 +218,6 @@ spec:
                         properties:
                           template:
                             type: object
-                            properties: {}
                             x-kubernetes-preserve-unknown-fields: true
                             description: A pod template. Its containers also get `UNWIND_POLICY` and `UNWIND_TRIGGER_KIND`, `_NAMESPACE`, `_NAME`
                           backoffLimit:
