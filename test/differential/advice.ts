@@ -3,7 +3,8 @@
 /** Returns `{ force }`, `{ option }`, `{ pulumi }`, `{ renameBack }`, `{ rerun }`, or undefined for a dead end. */
 export function adviceOf({ code, next, force }) {
   if (code === "renamed-project") return { renameBack: true };
-  if (force) return { force };
+  const word = force ?? /^--force (\w+)/.exec(next)?.[1];
+  if (word) return { force: word };
   if (next.includes("--run-program")) return { option: "runProgram" };
   const command = /`pulumi ((?:state|config set) [^`]+)`/.exec(next)?.[1];
   if (command) return { pulumi: command.match(/'[^']*'|\S+/g).map((word) => word.replace(/^'(.*)'$/, "$1")) };

@@ -33,7 +33,7 @@ export function judgeObservations(
 
   for (const { resource, status, object = labelOf(resource), reason } of observations) {
     const loss = announced.get(resource.urn);
-    if (status === "exempt") continue;
+    if (status === "exempt" && loss === undefined) continue;
     if (resource.retainOnDelete && loss !== undefined) {
       // One that is still there goes with a later stack, unseen by this check.
       lost.push({ object: retainedName(resource), reason: loss });

@@ -16,7 +16,7 @@ export const codes: CodeCatalogue = {
     means:
       "An object of the state was deleted, and another was created with its name. Pulumi deletes by name, so it would delete that one.",
     remedy:
-      "Leave it alone with `pulumi state delete`, or adopt it with `pulumi refresh`. For anything but a namespace " +
+      "`--force unreachable` drops its entry and leaves it alone, and `pulumi refresh` adopts it. For anything but a namespace " +
       "or a CRD, `--force foreign` lets Pulumi delete it.",
   },
   "kubernetes-foreign-instances": {

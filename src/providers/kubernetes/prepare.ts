@@ -2,7 +2,7 @@
  * Plans a stack's Kubernetes steps. They run in this order, each once for every connection that has such work:
  *
  * 1. Note the cluster in the state, if the state doesn't hold the kubeconfig.
- * 2. Forget the Helm releases that someone has already uninstalled.
+ * 2. Forget the objects that someone has re-created, if forced, and the Helm releases that someone has uninstalled.
  * 3. Drain the stack's namespaces, the instances of its CRDs, and its other objects.
  * 4. Drain the whole cluster, if this run deletes it.
  * 5. Delete the stack's namespaces.
@@ -26,6 +26,7 @@ import { recordedIn, urnOf } from "./state/recorded-objects.js";
 import { planNamespaceDeletion } from "./steps/delete-namespaces.js";
 import { clusterEnds, planClusterDrain, planDrainsOfUnusedClusters } from "./steps/drain-cluster.js";
 import { planStackDrain } from "./steps/drain-stack.js";
+import { planNamesakes } from "./steps/forget-namesakes.js";
 import { planForgottenReleases } from "./steps/forget-releases.js";
 import { withClusterNote } from "./steps/note-cluster.js";
 import type { Planning } from "./steps/planning.js";
@@ -54,7 +55,7 @@ export async function prepare(
     Promise.all(deleting.map((input) => planStackDrain(input, planning))),
   ]);
 
-  const steps: ProviderStep[] = [];
+  const steps: ProviderStep[] = live.flatMap((group) => planNamesakes(group.live.objects, stack.state, context).steps);
   if (!destroy.fullOnly) {
     const clusterDrains = drains
       .filter(({ clusterDrainFollows }) => clusterDrainFollows)
@@ -73,7 +74,7 @@ export async function prepare(
     volumes: findings.flatMap(({ volumes = [] }) => volumes),
     lost: retention.flatMap(({ lost = [] }) => lost),
     deletedWithContainer: retention.flatMap(({ deletedWithContainer = [] }) => deletedWithContainer),
-    steps: destroy.fullOnly ? [] : withClusterNote(steps, live, stack.state),
+    steps: destroy.fullOnly ? steps : withClusterNote(steps, live, stack.state),
   };
 }
 

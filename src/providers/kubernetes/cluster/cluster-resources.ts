@@ -11,7 +11,8 @@ import { kubeconfigOf } from "../../../kubernetes/client/kubeconfig.js";
 import { clusterProviders, recordedIn, type HelmRelease, type Recorded } from "../state/recorded-objects.js";
 import { clusterOf, isFailure, routeOf, selectionOf, type ClusterApi, type ConnectionFailure } from "./connection.js";
 import { readReleases, type StoredRelease } from "./helm.js";
-import { hasRecordedUid, isRemembered, namesakeBlockers, otherClusterBlocker, unprovenBlockers } from "./identity.js";
+import { planNamesakes } from "../steps/forget-namesakes.js";
+import { hasRecordedUid, isRemembered, otherClusterBlocker, unprovenBlockers } from "./identity.js";
 import { findLiveObjects, matchLiveObjects, type LiveObjects } from "./live-objects.js";
 import { connectProvider, FRESH_KUBECONFIG, type ProviderConnection } from "./provider-connection.js";
 
@@ -110,7 +111,7 @@ async function inspectGroup(all: Connections, stack: StackView, context: Provide
     endpoint: { ...endpoint, status: "alive" },
     live: { api: result, objects, releases, proven, needingProof },
     facts: {
-      blockers: [...namesakeBlockers(objects), ...(proven ? [] : unprovenBlockers(url, objects))],
+      blockers: [...planNamesakes(objects, stack.state, context).blockers, ...(proven ? [] : unprovenBlockers(url, objects))],
       notChecked: [...objects.unreadable.map(({ reason }) => reason), ...(proven ? [] : [doubt])],
       settings: Object.fromEntries(
         connections.flatMap(({ provider, fresh }) =>

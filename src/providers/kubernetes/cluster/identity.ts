@@ -11,7 +11,6 @@ import type { Blocker } from "../../../core/errors.js";
 import { textAt } from "../../../core/state/properties.js";
 import type { Properties, Resource, State } from "../../../core/state/state.js";
 import { findKind, type Cluster } from "../../../kubernetes/client/discovery.js";
-import { isContainer, isKind, NAMESPACE } from "../../../kubernetes/objects/kinds.js";
 import { describe, pagesOf } from "../../../kubernetes/objects/objects.js";
 import { isOwnable, recordedIn, type RecordedObject } from "../state/recorded-objects.js";
 import { routeOf, type ClusterApi } from "./connection.js";
@@ -49,7 +48,7 @@ export function isRemembered(provider: Resource, api: ClusterApi, state: State):
   return entryDigests(provider, state).every((entry) => noted.has(entry));
 }
 
-const describeUids = ({ record, object }: Match): string =>
+export const describeUids = ({ record, object }: Match): string =>
   `has UID ${object.uid}, but the state records ${record.uid}`;
 
 /** For a cluster without proof: the blocker, if it is shown to be another one. */
@@ -96,22 +95,4 @@ export function unprovenBlockers(url: string, { owned, absent }: LiveObjects): B
 }
 
 const namesakeAdvice = ({ record }: Match): string =>
-  `\`pulumi state delete --target-dependents '${record.resource.urn}'\` leaves it alone, and \`pulumi refresh\` adopts it.`;
-
-/** A re-created namespace or CRD holds other people's objects, so no force word allows its deletion. */
-export function namesakeBlockers({ namesakes }: LiveObjects): Blocker[] {
-  const deleted = namesakes.filter(({ record }) => record.onDestroy === "deleted");
-  const namespaces = new Set(
-    deleted.filter(({ object }) => isKind(object.kind, NAMESPACE)).map(({ object }) => object.name),
-  );
-  return deleted
-    .filter(({ object }) => !namespaces.has(object.namespace ?? ""))
-    .map((match) => ({
-      code: "kubernetes-namesake",
-      object: describe(match.object),
-      cause: `it was re-created outside this stack, and Pulumi would delete it by name: it ${describeUids(match)}`,
-      ...(isContainer(match.object)
-        ? { next: namesakeAdvice(match) }
-        : { next: `${namesakeAdvice(match)} --force foreign deletes it.`, force: "foreign" as const }),
-    }));
-}
+  `\`pulumi state delete --target-dependents '${record.resource.urn}'\` forgets it with all that depends on it, and \`pulumi refresh\` adopts it.`;
