@@ -256,6 +256,20 @@ type UnwindEvent = EventBody & {
 	readonly time: string;
 };
 type Result = "succeeded" | "refused" | "failed" | "leaked" | "cancelled" | "timed-out";
+type Texts = Readonly<Record<string, string>>;
+interface PodSettings {
+	readonly labels?: Texts;
+	readonly annotations?: Texts;
+	readonly nodeSelector?: Texts;
+	readonly tolerations?: readonly object[];
+	readonly affinity?: object;
+	readonly priorityClassName?: string;
+	readonly imagePullSecrets?: readonly object[];
+	readonly volumes?: readonly object[];
+	readonly env?: readonly object[];
+	readonly volumeMounts?: readonly object[];
+	readonly resources?: object;
+}
 type CleaningResult = Exclude<Result, "leaked">;
 interface WorkspaceReport {
 	readonly id: string;
@@ -278,6 +292,8 @@ export interface NamespaceReport {
 	readonly namespace: string;
 	readonly user: string;
 	readonly result: CleaningResult;
+	/** Why `skipRunning` passed over this namespace. */
+	readonly skipped?: string;
 	readonly workspaces: readonly WorkspaceReport[];
 	readonly entries: readonly EntryReport[];
 	readonly warnings: readonly string[];
@@ -305,15 +321,19 @@ interface CleanerSettings {
 	readonly env?: Readonly<Record<string, string | undefined>>;
 	/** Classic Che's API, such as `https://che.example.com/api`. DevWorkspaces count wherever the cluster has them. */
 	readonly cheUrl?: string;
-	/** Whose a namespace is, unless Che's annotation says. By default `{username}-che`. */
+	/** Whose a namespace is, unless Che's annotation says. By default `{username}-che`; `{userid}` works too. */
 	readonly namespaceTemplate?: string;
-	/** By default `claim-che-workspace` with `cheUrl`, and `claim-devworkspace` where the cluster has DevWorkspaces. */
+	/** The annotation in which Che names a namespace's user. By default `che.eclipse.org/username`. */
+	readonly userAnnotation?: string;
+	/** By default, those that classic Che and the DevWorkspace operator use. */
 	readonly claims?: readonly string[];
 	/** A mounted folder to sweep instead of claims, such as `/volumes/{namespace}`. */
 	readonly volumeDir?: string;
 	/** For the pod that mounts a claim: any image with `node`. */
 	readonly image?: string;
-	/** Who owns the files. By default 1234, as the DevWorkspace operator has it, or what OpenShift assigns. */
+	/** Added to that pod. */
+	readonly podSettings?: PodSettings;
+	/** Who owns the files. By default as the DevWorkspace operator has it: its config's, OpenShift's, or 1234. */
 	readonly runAsUser?: number;
 	/** Workspaces at once, in each namespace. By default 32. */
 	readonly concurrency?: number;
@@ -330,6 +350,8 @@ interface CleanRequest {
 	readonly selector?: string;
 	/** Stop and delete every workspace. Otherwise only orphan folders go. */
 	readonly deleteAllWorkspaces?: boolean;
+	/** With `all`: pass over a user whose workspaces run, and list them, instead of failing. */
+	readonly skipRunning?: boolean;
 	readonly dryRun?: boolean;
 	/** Globs of entries to spare, separated by `|`. */
 	readonly keep?: string;

@@ -25,7 +25,9 @@ export async function checkRetained(
   context: ProviderContext,
 ): Promise<ProviderPlan> {
   const { recorded, live } = input.group;
-  const retained = recorded.objects.filter(({ onDestroy, resource }) => onDestroy === "retained" || (onDestroy === "patched" && resource.retainOnDelete));
+  const retained = recorded.objects.filter(
+    ({ onDestroy, resource }) => onDestroy === "retained" || (onDestroy === "patched" && resource.retainOnDelete),
+  );
   const releases = recorded.releases.filter(({ resource }) => resource.retainOnDelete);
   if (retained.length + releases.length === 0) return {};
 

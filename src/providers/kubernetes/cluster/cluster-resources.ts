@@ -111,7 +111,10 @@ async function inspectGroup(all: Connections, stack: StackView, context: Provide
     endpoint: { ...endpoint, status: "alive" },
     live: { api: result, objects, releases, proven, needingProof },
     facts: {
-      blockers: [...planNamesakes(objects, stack.state, context).blockers, ...(proven ? [] : unprovenBlockers(url, objects))],
+      blockers: [
+        ...planNamesakes(objects, stack.state, context).blockers,
+        ...(proven ? [] : unprovenBlockers(url, objects)),
+      ],
       notChecked: [...objects.unreadable.map(({ reason }) => reason), ...(proven ? [] : [doubt])],
       settings: Object.fromEntries(
         connections.flatMap(({ provider, fresh }) =>

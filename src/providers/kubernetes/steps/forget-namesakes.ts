@@ -18,7 +18,9 @@ export function planNamesakes(
   context: Pick<ProviderContext, "forced">,
 ): { blockers: Blocker[]; steps: ProviderStep[] } {
   const deleted = namesakes.filter(({ record }) => record.onDestroy === "deleted");
-  const namespaces = new Set(deleted.filter(({ object }) => isKind(object.kind, NAMESPACE)).map(({ object }) => object.name));
+  const namespaces = new Set(
+    deleted.filter(({ object }) => isKind(object.kind, NAMESPACE)).map(({ object }) => object.name),
+  );
   const isInRecreatedNamespace = ({ object }: Match): boolean => namespaces.has(object.namespace ?? "");
   // Dropping a URN that two entries share would drop both, and the other one may stand for a live object.
   const duplicates = duplicateUrns(resourcesOf(state));
@@ -40,7 +42,12 @@ export function planNamesakes(
     await step.drop(drops, `${names} was re-created outside this stack, and has another UID`, { unproven: true });
     step.report({ forced: [{ word: "unreachable", what: `left alone ${names}, which this stack didn't create` }] });
   };
-  return { blockers, steps: [{ kind: "forget", title: `forget ${names}, which someone else has re-created`, drops, runsBefore: drops, run }] };
+  return {
+    blockers,
+    steps: [
+      { kind: "forget", title: `forget ${names}, which someone else has re-created`, drops, runsBefore: drops, run },
+    ],
+  };
 }
 
 /** A re-created namespace or CRD holds other people's objects, so no force word allows its deletion. */
