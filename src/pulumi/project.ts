@@ -63,5 +63,9 @@ function requiredKeys(config: unknown): RequiredKey[] {
     typeof value === "object" && value !== null && !Array.isArray(value);
   return Object.entries(isMap(config) ? config : {})
     .filter(([, declared]) => isMap(declared) && !("default" in declared) && !("value" in declared))
-    .map(([key, declared]) => ({ key, type: textAt(declared, "type"), secret: textAt(declared, "secret") === "true" }));
+    .map(([key, declared]) => ({
+      key,
+      type: textAt(declared, "type"),
+      secret: textAt(declared, "secret")?.toLowerCase() === "true",
+    }));
 }

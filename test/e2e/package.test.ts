@@ -105,7 +105,11 @@ describe("the package", () => {
     await plantStack(world, "plugged", "dev");
     await world.configure({ plugins: ["./plugin.js"], components: { plugged: {} } });
     const options = { cwd: world.dir, env: world.env, extendEnv: false, reject: false };
-    const { stdout } = await execa("node_modules/.bin/unwind", ["plan", "-s", "dev", "--json"], options);
+    const { stdout } = await execa(
+      join(world.dir, "node_modules/.bin/unwind"),
+      ["plan", "-s", "dev", "--json"],
+      options,
+    );
     assert.deepEqual(JSON.parse(stdout).components[0].blockers, [blocker]);
   });
 

@@ -79,7 +79,7 @@ export function destroySteps({
     kind !== "verify" && (!fullOnly || ["empty", "forget"].includes(kind)) && !drops.some((urn) => duplicates.has(urn));
   drafts.push(...free.layOut(stepsWhere(runsBeforeDestroy), !fullOnly));
   const managed = free.left.filter(isManaged).map(({ urn }) => urn);
-  const observers = providers.map(({ provider }) => provider).filter((provider) => provider.observe);
+  const observers = providers.map(({ provider }) => provider).filter((provider) => provider.observe !== undefined);
   if (deferred.length > 0) {
     drafts.push(...free.pass(managed, "now, as the rest must wait for a dead endpoint's host to go"));
     const ran = drafts.at(-1)?.action.type;

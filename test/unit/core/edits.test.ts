@@ -39,7 +39,10 @@ describe("state edits", () => {
     });
     fc.assert(property, SEEDED);
     assert.match(
-      describeDrift({ resources: [provider("aws"), a, { ...b, dependencies: [] }] }, { resources: [provider("aws"), a, b] }),
+      describeDrift(
+        { resources: [provider("aws"), a, { ...b, dependencies: [] }] },
+        { resources: [provider("aws"), a, b] },
+      ),
       /options of Thing b/,
     );
   });
