@@ -23,6 +23,8 @@ export interface Diagnostic {
   readonly urn?: string;
   readonly severity: string;
   readonly message: string;
+  /** A status line, such as "not ready yet". Pulumi itself keeps it only until the next one. */
+  readonly ephemeral?: boolean;
 }
 
 /** The line with which Pulumi ends any failed operation. */
@@ -51,7 +53,7 @@ export const errorsIn = (diagnostics: readonly Diagnostic[]): string[] => diagno
 
 export const warningsIn = (diagnostics: readonly Diagnostic[]): string[] =>
   diagnostics
-    .filter(({ severity }) => severity === "warning")
+    .filter(({ severity, ephemeral }) => severity === "warning" && !ephemeral)
     .map(describe)
     .filter((warning) => !PLUGIN_ON_PATH.test(warning));
 
