@@ -1,5 +1,6 @@
 import type { Plan, PlannedStep } from "../core/plan/plan.js";
 import type { DestroyPreview } from "../core/plan/preview-bounds.js";
+import type { Provider, ProviderPlan } from "../core/provider/provider.js";
 import type { OpenedStack } from "./inspect-stacks.js";
 
 /** What preflight learnt about destroying one stack, and its steps need again. */
@@ -10,6 +11,8 @@ export interface StackDestroyFacts {
   readonly ends: readonly string[];
   /** Retained entries that the plan announces as lost, by URN, each with the reason. */
   readonly losses: ReadonlyMap<string, string>;
+  /** What each provider does when Pulumi fails, and when the run ends. */
+  readonly handlers?: readonly (Pick<ProviderPlan, "recover" | "restore"> & { readonly provider: Provider })[];
 }
 
 /** A plan, with what it takes to carry it out. */

@@ -93,6 +93,7 @@ export async function planStackDestroy(
     ],
     preview,
     losses,
+    handlers: providers,
     ends: scope.hosting.addressesEndedBy(stack),
   };
 }

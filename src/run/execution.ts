@@ -117,7 +117,8 @@ export class Execution {
         this.#progressOf(component).blockedBy ??= result.by.component ?? "the environment's hook";
       }
     }
-    await Promise.all([...runners.values()].map((runner) => runner.finish(run.signal)));
+    const isFinished = planned.steps.every(({ id }) => this.#steps.get(id)?.status === "done");
+    await Promise.all([...runners.values()].map((runner) => runner.finish(run.signal, isFinished)));
     if (run.signal.aborted) this.#stop = blockerOf(run.signal.reason, "the run");
   }
 

@@ -1,6 +1,6 @@
 /** Carries out the steps of one stack. */
 import { destroyMessage } from "../core/endpoints/ends-record.js";
-import { UnwindError } from "../core/errors.js";
+import { messageOf, UnwindError } from "../core/errors.js";
 import { batches } from "../core/plan/passes.js";
 import type { Action, PlannedStep } from "../core/plan/plan.js";
 import {
@@ -10,7 +10,7 @@ import {
   whyOutOfBounds,
   type DestroyPreview,
 } from "../core/plan/preview-bounds.js";
-import type { Endpoint, ProviderStep, StepContext } from "../core/provider/provider.js";
+import type { Endpoint, Provider, ProviderStep, StepContext } from "../core/provider/provider.js";
 import type { ComponentProgress } from "../core/report/report.js";
 import { drop, setOutputs } from "../core/state/edits.js";
 import { deadEndpointsOf } from "../core/state/inspected-stack.js";
@@ -38,6 +38,7 @@ export class StepRunner {
   #lastWait: string | undefined;
   /** The edit after a container's delete has emptied the state, so no destroy needs to follow. */
   #isCleared = false;
+  #isDestroyed = false;
 
   /** `facts` are absent in a deploy. */
   constructor(
@@ -66,10 +67,37 @@ export class StepRunner {
   }
 
   /** Called when all steps of the run have ended. */
-  async finish(signal: AbortSignal): Promise<void> {
+  async finish(signal: AbortSignal, runFinished = false): Promise<void> {
+    await this.#restore(runFinished);
     if (!this.facts || this.progress.left === undefined) return;
     if (!signal.aborted) await this.#closingCheck.recheckRetained(signal).catch(() => {});
     this.#closingCheck.conclude(this.progress);
+  }
+
+  async #restore(runFinished: boolean): Promise<void> {
+    const outcome = { stackDestroyed: this.#isDestroyed, runFinished };
+    for (const { provider, restore } of this.facts?.handlers ?? []) {
+      await restore?.(this.#stepContext(provider, AbortSignal.timeout(CLEANUP_MS)), outcome).catch((error: unknown) =>
+        this.#pulumi.warn(`${provider.name} could not put back what it paused: ${messageOf(error)}`),
+      );
+    }
+  }
+
+  /** Where Pulumi fails, each provider may remove the cause, or explain it. */
+  async #destroy(targets: readonly string[] | undefined, message: string, signal: AbortSignal): Promise<void> {
+    try {
+      await this.#pulumi.destroy(targets, message, signal);
+      this.#isDestroyed ||= !targets;
+    } catch (error) {
+      if (signal.aborted) throw error;
+      for (const { provider, recover } of this.facts?.handlers ?? []) {
+        const isFixed = await recover?.(this.#stepContext(provider, signal)).catch((own: unknown) => {
+          if (own instanceof UnwindError) throw own;
+        });
+        if (isFixed) return this.#destroy(targets, message, signal);
+      }
+      throw error;
+    }
   }
 
   async #dispatch(action: Action, title: string, signal: AbortSignal): Promise<void> {
@@ -95,11 +123,12 @@ export class StepRunner {
         return this.#editor.edit(action.edit, title, signal);
       case "pass":
         await this.#editor.beginStep(signal);
-        return this.#pulumi.destroy(action.targets, PASS_MESSAGE, signal);
+        return this.#destroy(action.targets, PASS_MESSAGE, signal);
       case "destroy":
+        this.#isDestroyed = this.#isCleared;
         if (this.#isCleared) return;
         await this.#editor.beginStep(signal);
-        return this.#pulumi.destroy(undefined, destroyMessage(this.#ends), signal);
+        return this.#destroy(undefined, destroyMessage(this.#ends), signal);
       case "forget":
         await this.#editor.beginStep(signal);
         return this.#forget(action.endpoint, action.evidence, signal);
@@ -203,10 +232,10 @@ export class StepRunner {
     return !resourcesOf(drop(urns)(this.#editor.state ?? {})).some(needsPulumi);
   }
 
-  async #providerStep({ provider, step, isLast }: Action & { type: "provider" }, signal: AbortSignal): Promise<void> {
-    if (step.kind !== "verify" && !(await this.#mayDeleteDirectly(step, signal))) return;
+  /** `mayClear` is for the container step that ends a stack's steps. */
+  #stepContext(provider: Provider, signal: AbortSignal, mayClear = false): StepContext {
     const { volumes, contextFor } = this.context;
-    const context: StepContext = {
+    return {
       ...contextFor(this.stack.component, signal),
       volumes,
       waiting: (what) => this.#onWaiting(`waiting for ${what}`),
@@ -216,14 +245,18 @@ export class StepRunner {
       },
       saveOutputs: (urn, outputs, reason) => this.#editor.edit(setOutputs(urn, outputs), reason, signal),
       drop: async (urns, evidence, how) => {
-        const clears = isLast === true && step.kind === "container" && this.#needsNoDestroy(urns);
+        const clears = mayClear && this.#needsNoDestroy(urns);
         const going = clears ? this.#editor.resources.map(({ urn }) => urn) : urns;
         await this.#drop(going, `${provider.name}: ${evidence}`, !how?.unproven, signal);
         this.#isCleared = clears;
       },
     };
+  }
+
+  async #providerStep({ provider, step, isLast }: Action & { type: "provider" }, signal: AbortSignal): Promise<void> {
+    if (step.kind !== "verify" && !(await this.#mayDeleteDirectly(step, signal))) return;
     try {
-      await step.run(context);
+      await step.run(this.#stepContext(provider, signal, isLast === true && step.kind === "container"));
     } catch (error) {
       throw signal.aborted && !(error instanceof UnwindError) ? signal.reason : error;
     }
