@@ -13,6 +13,7 @@ import { isSystemNamespace, NAMESPACE, NAMESPACE_NAME } from "../kubernetes/obje
 import { loadAccess } from "../kubernetes/client/kubeconfig.js";
 import { deleteNamespaces } from "../kubernetes/drain/delete-namespaces.js";
 import { describe, getObject, type KubeObject } from "../kubernetes/objects/objects.js";
+import { resumePaused, withResume } from "../kubernetes/drain/pauses.js";
 import { previewDrain } from "../kubernetes/drain/preview.js";
 import { connect } from "../kubernetes/client/probe.js";
 import type { DrainContext } from "../kubernetes/drain/scope.js";
@@ -21,7 +22,7 @@ import { usageError } from "../core/usage.js";
 import { checkOptionNames } from "../config/option-names.js";
 import { limitsOf, type DestroyOptions } from "../config/options.js";
 
-const FORCE = ["finalizers", "data"] as const;
+const FORCE = ["finalizers", "data", "foreign"] as const;
 
 type Shared = "env" | "signal" | "onEvent" | "dryRun" | "timeout" | "resourceTimeout" | "finalizerGrace";
 
@@ -114,10 +115,15 @@ export async function drain(options: DrainOptions): Promise<DrainReport> {
       outcome = "failed";
       await timed(async (client) => {
         const work = { cluster: { ...cluster, client }, scope: scopeOf(found.present), context };
-        await drainScope(work);
-        await deleteNamespaces(work, found.present);
+        await withResume(work, async () => {
+          await drainScope(work);
+          await deleteNamespaces(work, found.present);
+        });
       });
       outcome = "destroyed";
+    } else if (outcome === "planned" && !options.dryRun) {
+      // A run that was killed may have left something paused.
+      await resumePaused({ cluster, scope: { namespaces: new Set(names) }, context }, true);
     }
   } catch (error) {
     const blocker = blockerOf(error, access.cluster.server);

@@ -14,7 +14,7 @@ export const drainCommand = defineCommand({
     ...clusterFlags,
     yes: runFlags.yes,
     "dry-run": runFlags["dry-run"],
-    force: listFlag("Accept a risk: finalizers, data"),
+    force: listFlag("Accept a risk: finalizers, data, foreign"),
     timeout: runFlags.timeout,
     "resource-timeout": textFlag("resource-timeout", "For each wait (10m)"),
     "finalizer-grace": finalizerGraceFlag,

@@ -8,6 +8,7 @@ import { drainScope } from "../kubernetes/drain/drain.js";
 import { CRD, isContainer, isKind, NAMESPACE } from "../kubernetes/objects/kinds.js";
 import { deleteNamespaces } from "../kubernetes/drain/delete-namespaces.js";
 import { describe, keyOf, type KubeObject } from "../kubernetes/objects/objects.js";
+import { withResume } from "../kubernetes/drain/pauses.js";
 import { previewDrain } from "../kubernetes/drain/preview.js";
 import { deleteAndWait, type Drain } from "../kubernetes/drain/delete-and-wait.js";
 import type { DrainContext, DrainScope } from "../kubernetes/drain/scope.js";
@@ -95,8 +96,10 @@ export async function deleteAll(
   objects: readonly KubeObject[],
 ): Promise<void> {
   const drain = { cluster, context: recorder, scope: scopeOf(objects) };
-  await drainContainers(drain, objects);
-  await deleteDrained(drain, objects);
+  await withResume(drain, async () => {
+    await drainContainers(drain, objects);
+    await deleteDrained(drain, objects);
+  });
 }
 
 /** Deletes objects that need no further drain, and waits. One that outlasts `stallAfterMs` counts as stalled. */
@@ -135,9 +138,12 @@ export async function runDeletion(
       ...deferred.map((it) => `${describe(it)} goes after the trigger`),
     ],
   });
-  await drainContainers(drain, targets);
-  if (targets.some(isContainer)) {
-    await deleteDrained(drain, due(targets));
+  // Without targets, this still resumes what a killed controller paused for namespaces that are gone by now.
+  if (targets.length === 0 || targets.some(isContainer)) {
+    await withResume(drain, async () => {
+      await drainContainers(drain, targets);
+      await deleteDrained(drain, due(targets));
+    });
     recorder.report({ notes: due(targets).map((it) => `Deleted ${describe(it)}`) });
   } else {
     const entriesOf = (all: KubeObject[]): { object: KubeObject; owners: [] }[] =>

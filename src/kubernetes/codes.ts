@@ -26,7 +26,7 @@ export const codes: CodeCatalogue = {
     remedy: "Check the server's address and path, and `HTTPS_PROXY` and `NO_PROXY`.",
   },
   "kubernetes-forbidden": {
-    means: "The credentials may not delete a namespace that has to go.",
+    means: "The credentials may not delete a namespace or an object that has to go.",
     remedy: "Grant the rights in docs/kubernetes.md, or use other credentials.",
   },
   "kubernetes-list-failed": {
@@ -39,8 +39,18 @@ export const codes: CodeCatalogue = {
   },
   "kubernetes-data": {
     means:
-      "An ACK, Crossplane, Config Connector or Azure Service Operator object in scope stands for a cloud resource.",
+      "An object that the stack doesn't declare would be deleted, and stands for a database, a cluster or other infrastructure.",
     remedy: "Move or delete it yourself, or accept the loss with `--force data`.",
+  },
+  "kubernetes-cascade": {
+    means:
+      "Someone else's Argo CD or Flux object would be deleted, and its controller would then delete what it manages elsewhere.",
+    remedy: "Have its owner move it or switch off its cleanup, or accept the loss with `--force foreign`.",
+  },
+  "kubernetes-protected": {
+    means: "An annotation protects a load balancer from deletion, so its controller would keep its finalizer for ever.",
+    remedy:
+      "Set the protection to false in the annotation. `--force finalizers` goes on, and leaves the load balancer.",
   },
   "kubernetes-stuck": {
     means: "An object was still there when its time ran out. The message gives its finalizers and the likely cause.",

@@ -8,8 +8,10 @@ import type { Cluster } from "../client/discovery.js";
 import { explainStall } from "./stall-causes.js";
 import { isKind, NAMESPACE } from "../objects/kinds.js";
 import { describe, patch, remove, type KubeObject } from "../objects/objects.js";
-import { removeRegistrations, isDead } from "./registrations.js";
-import { cleanupFinalizersOf } from "./waves.js";
+import { awaitedDependents } from "../objects/owners.js";
+import { allowEviction } from "./nodes.js";
+import { removeObstructions } from "./registrations.js";
+import { cleanupFinalizersOf, nodeRankOf } from "./waves.js";
 import { missingRight, type DrainContext, type DrainScope } from "./scope.js";
 
 /** A drain under way. */
@@ -123,7 +125,7 @@ export async function deleteAndWait(
   const requestDeletion = (targets: readonly KubeObject[]): Promise<void> =>
     attempt(
       targets.filter(({ terminating }) => !terminating),
-      (object) => remove(client, object),
+      (object) => remove(client, object, scope.propagationOf?.(object)),
     );
 
   await requestDeletion(objects);
@@ -131,20 +133,14 @@ export async function deleteAndWait(
   const graceEnds = performance.now() + context.finalizerGraceMs;
 
   async function unblock(remaining: KubeObject[]): Promise<void> {
-    const messages = [...new Set(refusals.values())];
-    await removeRegistrations(
-      client,
-      scope,
-      context,
-      (it) =>
-        messages.some((refusal) => refusal.includes(`failed calling webhook "${it.webhook}"`)) ||
-        isDead(client, it, context),
-    );
+    await removeObstructions(client, scope, context, [...new Set(refusals.values())]);
+    // Pods that were evicted from one node may have landed on another.
+    if (scope.clusterEnds && remaining.some(({ kind }) => nodeRankOf(kind) !== undefined)) await allowEviction(drain);
     await requestDeletion(remaining);
     if (!context.forced("finalizers") || performance.now() < graceEnds) return;
     // A delete that was accepted counts, though the watch may not have shown it yet.
     const asked = remaining.map((it) => (refusals.has(it.uid) ? it : { ...it, terminating: true }));
-    const held = (await heldWithin?.(remaining)) ?? asked;
+    const held = (await heldWithin?.(remaining)) ?? [...asked, ...(await awaitedDependents(cluster, remaining))];
     await attempt(
       held.filter((object) => removableFinalizers(scope, object).length > 0),
       (object) => removeFinalizers(drain, object),
@@ -156,8 +152,19 @@ export async function deleteAndWait(
   const within =
     context.deleteTimeoutMs + (context.forced("finalizers") ? context.finalizerGraceMs + DIAGNOSE_EVERY : 0);
   const stall = await awaitGone(drain, awaited, { usual: usual ?? stallAfter, within, unblock, refusals });
-  if (stall) throw new UnwindError(stuckBlocker(stall, drain));
+  if (stall) throw new UnwindError(stuckBlocker(await withHeldDependents(cluster, stall), drain));
   return skipped;
+}
+
+/** An owner that is deleted in the foreground waits for what it owns. Finding that is costly, so it is done once. */
+async function withHeldDependents(cluster: Cluster, stall: Stall): Promise<Stall> {
+  const [owner] = stall.objects;
+  const [held, ...others] = (await awaitedDependents(cluster, [owner])).filter(
+    ({ finalizers }) => !finalizers.includes("foregroundDeletion"),
+  );
+  if (!held) return stall;
+  const cause = `${await explainStall(cluster, held)}; its owner ${describe(owner)} waits for it: ${stall.cause}`;
+  return { objects: [held, ...others, ...stall.objects], cause };
 }
 
 const removableFinalizers = (scope: DrainScope, object: KubeObject): string[] =>

@@ -5,9 +5,11 @@
  *
  * 1. Remove dead webhooks and APIServices that call a Service in scope, as they would fail the requests below.
  * 2. List the targets: custom resources and other objects with finalizers, load balancers, claims and node pools.
- * 3. Suspend Argo CD and Flux, which would put them back.
- * 4. Delete them wave by wave (see `waves.ts`). Each wave is gone, by UID, before the next begins.
- * 5. Remove the remaining webhooks and APIServices that call a Service in scope.
+ * 3. Judge what deleting them takes along (see `cascades.ts`).
+ * 4. Pause what would put them back. The caller resumes that once the scope is gone (see `pauses.ts`).
+ * 5. Delete them wave by wave (see `waves.ts`). Each wave is gone, by UID, before the next begins. An object that the
+ *    caller declared goes after the declared objects that depend on it.
+ * 6. Remove the remaining webhooks and APIServices that call a Service in scope.
  *
  * For example, the namespace `shop` holds an operator, its Widget with a finalizer, a LoadBalancer Service, a database
  * that mounts a claim, and a ConfigMap. The first wave deletes the Widget and the Service, and waits until the operator
@@ -15,27 +17,19 @@
  * for the volume. The operator and the ConfigMap stay, and go with the namespace.
  */
 import { UnwindError } from "../../core/errors.js";
-import { truncateList } from "../../core/text.js";
 import { waitFor } from "../../core/time/wait.js";
 import type { Kind } from "../client/discovery.js";
-import { CLAIM, DISRUPTION_BUDGET, isKind } from "../objects/kinds.js";
-import { describe, listObjects, remove } from "../objects/objects.js";
+import { CLAIM, isKind } from "../objects/kinds.js";
+import { cascadeBlockers, findCascades, judgeExternalResources, leakedCloudResource } from "./cascades.js";
 import type { Drain } from "./delete-and-wait.js";
-import { Deleter } from "./deleter.js";
-import { suspendSyncingApplications } from "./gitops.js";
+import { deletedFor, Deleter } from "./deleter.js";
+import { awaitDnsCleanup, findDnsRecords } from "./dns-records.js";
+import { listSyncingObjects } from "./gitops.js";
+import { allowEviction } from "./nodes.js";
+import { pauseAll, planPauses } from "./pauses.js";
 import { isDead, removeRegistrations } from "./registrations.js";
-import { ifAllowed, isInScope } from "./scope.js";
 import { awaitVolumeDeletion, claimsToDelete, podsToDelete, volumesInScope } from "./storage.js";
-import {
-  dataBlocker,
-  isDeclared,
-  isUndeclaredCloudResource,
-  leakedCloudResource,
-  listDrainTargets,
-  withOwners,
-  type DrainTarget,
-  type DrainTargets,
-} from "./targets.js";
+import { isDeclared, listDrainTargets, withOwners, type DrainTarget, type DrainTargets } from "./targets.js";
 import { WAVES, type Wave } from "./waves.js";
 
 export interface DrainOptions {
@@ -43,6 +37,8 @@ export interface DrainOptions {
   readonly through?: Wave;
   /** Groups of UIDs that go before the waves, one group after another, because they depend on an earlier wave's objects. */
   readonly beforeWaves?: readonly ReadonlySet<string>[];
+  /** The UIDs of the objects that the plan has judged. What made one the caller's own may be gone by now. */
+  readonly judged?: ReadonlySet<string>;
   /** Sees all targets before any is deleted, and may throw. */
   readonly check?: (targets: readonly DrainTarget[]) => void;
 }
@@ -52,17 +48,30 @@ type TargetFilter = (target: DrainTarget) => boolean;
 /** An API takes a moment to recover once its dead webhook is gone. */
 const LIST_RECOVERY = 10_000;
 
-export async function drainScope(drain: Drain, { through, beforeWaves = [], check }: DrainOptions = {}): Promise<void> {
+export async function drainScope(drain: Drain, options: DrainOptions = {}): Promise<void> {
+  const { through, beforeWaves = [], judged, check } = options;
   const { cluster, scope, context } = drain;
   const { client } = cluster;
   await removeRegistrations(client, scope, context, (it) => isDead(client, it, context));
   let targets = await findTargets(drain);
   check?.(targets);
-  await suspendSyncingApplications(cluster, scope, context);
+  const syncing = await listSyncingObjects(cluster, scope.namespaces, context);
+  const cascades = findCascades(scope, syncing, targets).filter(({ source }) => !judged?.has(source.object.uid));
+  const refusal = cascades.flatMap(cascadeBlockers).find(({ force }) => !(force && context.forced(force)));
+  if (refusal) throw new UnwindError(refusal);
+  await pauseAll(drain, planPauses(scope, syncing));
+  let dnsRecords = await findDnsRecords(cluster, scope, context, targets);
   const deleter = new Deleter(drain);
 
   /** Deletes the last of these waves, and whatever a controller has put back of the earlier ones. */
   async function deleteWave(wavesSoFar: readonly Wave[], isIncluded: TargetFilter): Promise<void> {
+    if (
+      wavesSoFar.at(-1) === "nodes" &&
+      scope.clusterEnds &&
+      targets.some((it) => it.wave === "nodes" && isIncluded(it))
+    ) {
+      await allowEviction(drain);
+    }
     if (wavesSoFar.at(-1) === "claims") {
       const claims = targets.filter((it) => it.wave === "claims" && isIncluded(it));
       await drainClaims(drain, deleter, claims, isIncluded);
@@ -77,6 +86,13 @@ export async function drainScope(drain: Drain, { through, beforeWaves = [], chec
       targets = await findTargets(drain);
       return earliestRemaining();
     });
+    if (dnsRecords.length === 0) return;
+    const present = new Set(targets.map(({ object }) => object.uid));
+    await awaitDnsCleanup(
+      drain,
+      dnsRecords.filter(({ source }) => !present.has(source.uid)),
+    );
+    dnsRecords = dnsRecords.filter(({ source }) => present.has(source.uid));
   }
 
   for (const uids of beforeWaves) {
@@ -85,10 +101,7 @@ export async function drainScope(drain: Drain, { through, beforeWaves = [], chec
       withOwners(it).some(({ uid }) => uids.has(uid)) || (it.wave === "resources" && !isDeclared(scope, it));
     for (const wave of WAVES) await deleteWave(wavesThrough(wave), isIncluded);
   }
-  for (const wave of through ? wavesThrough(through) : WAVES) {
-    if (wave === "nodes" && scope.cluster?.nodes) await ifAllowed(deleteDisruptionBudgets(drain), context);
-    await deleteWave(wavesThrough(wave), () => true);
-  }
+  for (const wave of through ? wavesThrough(through) : WAVES) await deleteWave(wavesThrough(wave), () => true);
   if (!through) await removeRegistrations(client, scope, context);
 }
 
@@ -111,11 +124,11 @@ async function findTargets({ cluster, scope, context }: Drain, only?: (kind: Kin
   );
   if (listed.failures[0]) throw new UnwindError(listed.failures[0].blocker);
   if (context.forced("data")) return [...listed.targets];
-  const cloudResources = listed.targets.filter((target) => isUndeclaredCloudResource(scope, target));
-  const inScope = cloudResources.find(({ object }) => isInScope(scope, object));
-  if (inScope) throw new UnwindError(dataBlocker(inScope.object));
-  if (cloudResources.length > 0) context.report({ leaks: cloudResources.map(leakedCloudResource) });
-  return listed.targets.filter((target) => !isUndeclaredCloudResource(scope, target));
+  const { blockers, left } = judgeExternalResources(scope, listed.targets, (it) => deletedFor(scope, context, it));
+  if (blockers[0]) throw new UnwindError(blockers[0]);
+  if (left.length > 0) context.report({ leaks: left.map(leakedCloudResource) });
+  const leaked = new Set(left);
+  return listed.targets.filter((target) => !leaked.has(target));
 }
 
 /** Deletes the workloads that mount the claims, then the claims. Nothing is evicted, so no disruption budget applies. */
@@ -135,11 +148,4 @@ async function drainClaims(
     return claimsToDelete(scope, remaining.filter(isIncluded), volumes);
   });
   await awaitVolumeDeletion(drain, volumes);
-}
-
-/** Nodes are emptied by eviction, which a budget can refuse for ever. */
-async function deleteDisruptionBudgets({ cluster: { client }, context }: Drain): Promise<void> {
-  const budgets = await listObjects(client, DISRUPTION_BUDGET);
-  await Promise.all(budgets.map((budget) => remove(client, budget)));
-  if (budgets.length > 0) context.report({ notes: [`Drained ${truncateList(budgets.map(describe), 5)}`] });
 }

@@ -1,72 +1,64 @@
-/** Argo CD and Flux objects that would put back what a drain deletes. They are suspended, never deleted. */
+/** Reads the objects that apply other objects, such as Argo CD's Applications, and works out where each deploys to. */
 import { normalizeAddress } from "../../core/endpoints/address.js";
-import { findKind, type Cluster } from "../client/discovery.js";
-import {
-  describe,
-  keyOf,
-  list,
-  objectOf,
-  patch,
-  read,
-  type KubeObject,
-  type Manifest,
-  type Named,
-} from "../objects/objects.js";
-import { ifAllowed, isInScope, type DrainContext, type DrainScope } from "./scope.js";
+import { findKind, type Cluster, type Kind } from "../client/discovery.js";
+import { isKind, SECRET, type KindName } from "../objects/kinds.js";
+import { list, objectOf, readMetadata, type KubeObject, type Manifest, type Named } from "../objects/objects.js";
+import { OPERATORS, type Sync, type Syncer } from "./operators.js";
+import { pauseRecordOf, withoutPause, type PauseRecord } from "./pause-record.js";
+import { ifAllowed, type DrainContext } from "./scope.js";
 
-export interface SyncingApplication {
+export interface SyncingObject extends Sync {
   readonly object: KubeObject;
-  /** The namespace that it deploys to by default. */
-  readonly target?: string;
-  readonly applies: readonly Named[];
-}
-
-interface Application extends Manifest {
-  readonly spec?: {
-    readonly destination?: { server?: string; name?: string; namespace?: string };
-    readonly syncPolicy?: { automated?: { enabled?: boolean } | null };
-  };
-  readonly status?: { readonly resources?: { group?: string; kind: string; namespace?: string; name: string }[] };
-}
-
-interface ApplicationSet extends Manifest {
-  readonly spec?: { readonly ignoreApplicationDifferences?: readonly unknown[] };
-}
-
-interface FluxObject extends Manifest {
-  readonly spec?: { readonly suspend?: boolean; readonly targetNamespace?: string; readonly kubeConfig?: unknown };
-  readonly status?: { readonly inventory?: { entries?: readonly { id: string }[] } };
+  readonly syncer: Syncer;
+  /** Where it deploys to, in words. Undefined for this cluster. */
+  readonly remote?: string;
+  /** Present while it is paused. Its other fields describe it as it was before. */
+  readonly pauseRecord?: PauseRecord;
 }
 
 type Reporter = Pick<DrainContext, "report">;
 
-const ARGO = "argoproj.io";
-const AUTOMATED = "/spec/syncPolicy/automated";
-const FLUX_KINDS = [
-  ["kustomize.toolkit.fluxcd.io", "Kustomization"],
-  ["helm.toolkit.fluxcd.io", "HelmRelease"],
-] as const;
+const SYNCERS = OPERATORS.flatMap(({ sync }) => sync ?? []);
 
-/** Those that sync into the scope automatically. Their parents come first, since a parent would resume its child. */
-export async function findSyncingApplications(
+export const syncerOf = (kind: KindName): Syncer | undefined =>
+  SYNCERS.find(({ kinds }) => kinds.some((it) => isKind(it, kind)));
+
+export const isResumingOwner = (kind: KindName): boolean =>
+  SYNCERS.some(({ owner }) => owner && isKind(owner.kind, kind));
+
+/** All of them, in any namespace. Without the right to list those, the ones in `namespaces`. */
+export async function listSyncingObjects(
   cluster: Cluster,
-  scope: DrainScope,
+  namespaces: Iterable<string>,
   context: Reporter,
-): Promise<SyncingApplication[]> {
-  const lists = [listApplications(cluster), ...FLUX_KINDS.map(([group, name]) => listFlux(cluster, group, name))];
-  const all = (await Promise.all(lists.map((it) => ifAllowed(it, context)))).flatMap((it) => it ?? []);
-  const syncing = new Set(
-    all.filter(({ object, target, applies }) =>
-      scope.cluster
-        ? !scope.spares?.(object)
-        : scope.namespaces.has(target ?? "") || applies.some((it) => isInScope(scope, withServedKind(cluster, it))),
-    ),
-  );
-  // A set's iterator also visits what is added meanwhile, so this climbs to the top of an app of apps.
-  for (const { object } of syncing) {
-    for (const parent of all) if (parent.applies.some((it) => keyOf(it) === keyOf(object))) syncing.add(parent);
+): Promise<SyncingObject[]> {
+  async function listKind(kind: Kind, syncer: Syncer): Promise<SyncingObject[]> {
+    const listIn = (namespace?: string): Promise<SyncingObject[] | undefined> =>
+      ifAllowed(
+        list(cluster.client, kind, { namespace, whole: true }, (manifest) => {
+          const sync = syncer.read(withoutPause(manifest), kind);
+          return {
+            ...sync,
+            inventory: sync.inventory.map((it) => withServedKind(cluster, it)),
+            object: objectOf(kind, manifest),
+            syncer,
+            pauseRecord: pauseRecordOf(manifest),
+          };
+        }),
+        context,
+      );
+    const found = (await listIn()) ?? (await Promise.all([...namespaces].map(listIn))).flatMap((it) => it ?? []);
+    const servers = found.some(({ destination }) => destination?.name)
+      ? await namedServers(cluster, syncer, context)
+      : new Map<string, string>();
+    return Promise.all(found.map(async (it) => ({ ...it, remote: await remoteOf(cluster, it, servers) })));
   }
-  return [...syncing].reverse();
+
+  const lists = cluster.kinds.flatMap((kind) => {
+    const syncer = syncerOf(kind);
+    return syncer ? listKind(kind, syncer) : [];
+  });
+  return (await Promise.all(lists)).flat();
 }
 
 const withServedKind = (cluster: Cluster, object: Named): Named => ({
@@ -74,67 +66,31 @@ const withServedKind = (cluster: Cluster, object: Named): Named => ({
   kind: findKind(cluster, object.kind.group, object.kind.name) ?? object.kind,
 });
 
-async function listApplications(cluster: Cluster): Promise<SyncingApplication[]> {
-  const kind = findKind(cluster, ARGO, "Application");
-  if (!kind) return [];
-  const here = ["kubernetes.default.svc", normalizeAddress(cluster.client.server)];
-  return list(cluster.client, kind, { whole: true }, (application: Application) => {
-    const { destination: { server, name, namespace } = {}, syncPolicy } = application.spec ?? {};
-    const local = server ? here.includes(normalizeAddress(server)) : name === "in-cluster";
-    if (!local || !syncPolicy?.automated || syncPolicy.automated.enabled === false) return undefined;
-    const applies = (application.status?.resources ?? []).map((it) => {
-      return { kind: { group: it.group ?? "", name: it.kind }, namespace: it.namespace, name: it.name };
-    });
-    return { object: objectOf(kind, application), target: namespace, applies };
-  });
+/** The address of each named destination. */
+async function namedServers({ client }: Cluster, syncer: Syncer, context: Reporter): Promise<Map<string, string>> {
+  const decode = (text = ""): string => Buffer.from(text, "base64").toString();
+  const query = { labelSelector: syncer.clusterSecretLabel, whole: true };
+  const pick = ({ data }: Manifest & { data?: Record<string, string> }): [string, string] => [
+    decode(data?.name),
+    decode(data?.server),
+  ];
+  return new Map(syncer.clusterSecretLabel ? await ifAllowed(list(client, SECRET, query, pick), context) : []);
 }
 
-async function listFlux(cluster: Cluster, group: string, name: string): Promise<SyncingApplication[]> {
-  const kind = findKind(cluster, group, name);
-  if (!kind) return [];
-  return list(cluster.client, kind, { whole: true }, (manifest: FluxObject) => {
-    const { suspend, kubeConfig, targetNamespace } = manifest.spec ?? {};
-    if (suspend || kubeConfig) return undefined;
-    const applies = (manifest.status?.inventory?.entries ?? []).map(({ id }) => {
-      const [, namespace, name = "", group = "", kind = ""] = /^([^_]*)_(.*)_([^_]*)_([^_]*)$/.exec(id) ?? [];
-      return { kind: { group, name: kind }, namespace: namespace || undefined, name };
-    });
-    const target = targetNamespace ?? (name === "HelmRelease" ? manifest.metadata.namespace : undefined);
-    return { object: objectOf(kind, manifest), target, applies };
-  });
-}
-
-export async function suspendSyncingApplications(
+async function remoteOf(
   cluster: Cluster,
-  scope: DrainScope,
-  context: Reporter,
-): Promise<void> {
-  for (const { object } of await findSyncingApplications(cluster, scope, context)) {
-    const how = await ifAllowed(suspend(cluster, object), context);
-    if (how) context.report({ notes: [`Suspended ${describe(object)}: ${how}`] });
-  }
-}
-
-/** Resolves to what was changed, so that it can be undone. */
-async function suspend(cluster: Cluster, object: KubeObject): Promise<string | undefined> {
+  { object, destination, inventory, syncer }: SyncingObject,
+  servers: ReadonlyMap<string, string>,
+): Promise<string | undefined> {
+  if (!destination || destination.description) return destination?.description;
   const { client } = cluster;
-  if (object.kind.group !== ARGO) {
-    const done = await patch(client, object, [{ op: "add", path: "/spec/suspend", value: true }]);
-    return done ? "set spec.suspend" : undefined;
+  const server = destination.server ?? servers.get(destination.name ?? "");
+  const here = ["kubernetes.default.svc", "kubernetes.default.svc.cluster.local", normalizeAddress(client.server)];
+  if (server ? here.includes(normalizeAddress(server)) : destination.name === client.connection.access.cluster.name) {
+    return undefined;
   }
-  const automated = (await read<Application>(client, object))?.spec?.syncPolicy?.automated;
-  if (!automated) return undefined;
-  const exempted = await exemptFromSet(cluster, object);
-  await patch(client, object, [{ op: "remove", path: AUTOMATED }]);
-  return `removed spec.syncPolicy.automated, which was ${JSON.stringify(automated)}${exempted}`;
-}
-
-/** An ApplicationSet undoes changes to its Applications, except in fields that it is told to ignore. */
-async function exemptFromSet(cluster: Cluster, { owner, namespace, name }: KubeObject): Promise<string> {
-  const kind = owner?.kind === "ApplicationSet" && findKind(cluster, ARGO, owner.kind);
-  const set = kind && (await read<ApplicationSet>(cluster.client, { kind, namespace, name: owner.name }));
-  if (!set) return "";
-  const value = [...(set.spec?.ignoreApplicationDifferences ?? []), { name, jsonPointers: ["/spec/syncPolicy"] }];
-  await patch(cluster.client, objectOf(kind, set), [{ op: "add", path: "/spec/ignoreApplicationDifferences", value }]);
-  return `, and added it to spec.ignoreApplicationDifferences of ApplicationSet ${owner.name}`;
+  // A cluster may have several addresses. An object here that bears this one's mark shows that it deploys here.
+  const sample = inventory.find((it): it is Named<Kind> => "plural" in it.kind);
+  const applied = sample && (await readMetadata(client, sample).catch(() => void client.signal.throwIfAborted()));
+  return applied && syncer.tracks?.(object, applied) ? undefined : `cluster ${destination.name ?? server}`;
 }

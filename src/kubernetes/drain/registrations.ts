@@ -113,8 +113,33 @@ export async function removeRegistrations(
   context: Reporter,
   chosen: (registration: Registration) => boolean | Promise<boolean> = () => true,
 ): Promise<void> {
+  await removeWhere(client, context, async (it) => isRemovable(scope, it) && (await chosen(it)));
+}
+
+/**
+ * For a stalled delete: removes the dead registrations in scope, and the webhooks that `refusals` name. In a cluster that
+ * goes, it also removes those outside the scope that are in the way, since their pods may have lost their nodes.
+ */
+export function removeObstructions(
+  client: Client,
+  scope: DrainScope,
+  context: Reporter,
+  refusals: readonly string[],
+): Promise<void> {
+  return removeWhere(client, context, async (it) => {
+    const hasFailed = refusals.some((refusal) => refusal.includes(`failed calling webhook "${it.webhook}"`));
+    if (isRemovable(scope, it)) return hasFailed || isDead(client, it, context);
+    return scope.clusterEnds === true && !scope.retains?.(it.object) && (hasFailed || it.unavailable === true);
+  });
+}
+
+async function removeWhere(
+  client: Client,
+  context: Reporter,
+  chosen: (registration: Registration) => Promise<boolean>,
+): Promise<void> {
   for (const registration of await listRegistrations(client, context)) {
-    if (!isRemovable(scope, registration) || !(await chosen(registration))) continue;
+    if (!(await chosen(registration))) continue;
     if (!(await ifAllowed(removeRegistration(client, registration), context))) continue;
     context.report({ notes: [`Removed ${describeRegistration(registration)}`] });
   }

@@ -2,7 +2,8 @@
 import type { StepContext } from "../../core/provider/provider.js";
 import { isForbidden } from "../client/client.js";
 import { resourceOf, type Kind } from "../client/discovery.js";
-import { keyOf, type KubeObject, type Named } from "../objects/objects.js";
+import { keyOf, type KubeObject, type Named, type Propagation } from "../objects/objects.js";
+import type { Sync } from "./operators.js";
 
 export interface DrainScope {
   /** Namespaces that are about to be deleted, with all that they hold. */
@@ -11,7 +12,15 @@ export interface DrainScope {
   readonly crds?: ReadonlySet<string>;
   /** Single objects elsewhere that are about to be deleted, by `keyOf`. */
   readonly objects?: ReadonlyMap<string, KubeObject>;
-  /** The cluster itself is about to be deleted, so load balancers and `Delete` volumes are drained in every namespace. */
+  /** The Pulumi stack that is being destroyed, if any. The drain's pauses are recorded under its name. */
+  readonly stack?: string;
+  /** Whether this run destroys the stack that an operator deploys. */
+  readonly destroysStack?: (stack: NonNullable<Sync["stack"]>) => boolean;
+  /** Whether this run deletes the object at some point, within this scope or not. */
+  readonly deletedInRun?: (object: Named) => boolean;
+  /** This run deletes the cluster, though perhaps another drain takes all that is in it. */
+  readonly clusterEnds?: boolean;
+  /** The whole cluster is drained now, so load balancers and `Delete` volumes are drained in every namespace. */
   readonly cluster?: {
     /** Whether Karpenter's nodes are drained too. */
     readonly nodes: boolean;
@@ -29,6 +38,10 @@ export interface DrainScope {
    * object needs no `--force data`.
    */
   rankOf?(object: KubeObject): number | undefined;
+  /** The declared objects that must be gone before these are deleted, in groups that go one after another. */
+  readonly dependentsOf?: (objects: readonly KubeObject[]) => KubeObject[][];
+  /** How an object is deleted. By default, in the background. */
+  readonly propagationOf?: (object: KubeObject) => Propagation | undefined;
 }
 
 export type DrainContext = Pick<StepContext, "forced" | "finalizerGraceMs" | "deleteTimeoutMs" | "waiting" | "report">;

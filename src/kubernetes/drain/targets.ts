@@ -1,14 +1,27 @@
 /** Lists the objects in a drain's scope that need a controller's help to go, each with its wave. */
 import { messageOf, type Blocker } from "../../core/errors.js";
 import { groupBy } from "../../core/collections/groups.js";
-import type { RemainingResource } from "../../core/provider/provider.js";
 import { truncateList } from "../../core/text.js";
 import { isForbidden } from "../client/client.js";
 import { resourceOf, type Cluster, type Kind } from "../client/discovery.js";
-import { CLAIM, isKind, SERVICE } from "../objects/kinds.js";
-import { describe, keyOf, list, objectOf, type KubeObject, type Manifest } from "../objects/objects.js";
+import { CLAIM, isCustom, isKind, NAMESPACE, SERVICE } from "../objects/kinds.js";
+import { keyOf, list, objectOf, type KubeObject, type Manifest, type Named } from "../objects/objects.js";
 import { ownerLookup, type OwnerLookup } from "../objects/owners.js";
-import { isCloudKind, isIngressOrGateway, nodeRankOf, isCloudResource, waveOf, type Wave } from "./waves.js";
+import { OPERATORS } from "./operators.js";
+import { syncerOf } from "./gitops.js";
+import { hostnamesOf } from "./dns-records.js";
+import {
+  cleanupFinalizersOf,
+  externalResourcesOf,
+  isCloudKind,
+  isIngressOrGateway,
+  isNodeController,
+  isRoute,
+  NODE_PROVISIONERS,
+  nodeRankOf,
+  waveOf,
+  type Wave,
+} from "./waves.js";
 import { ifAllowed, isInScope, type DrainContext, type DrainScope } from "./scope.js";
 import { mountsOf } from "../objects/volumes.js";
 
@@ -18,6 +31,14 @@ export interface DrainTarget {
   readonly owners: readonly KubeObject[];
   /** Undefined for an instance of a CRD in scope that needs no help. */
   readonly wave?: Wave;
+  /** What is deleted outside the cluster when this object is. */
+  readonly standsFor?: string;
+  /** The annotation for which its controller will refuse to clean up. */
+  readonly protection?: string;
+  /** The names under which it may have DNS records. */
+  readonly hostnames?: readonly string[];
+  /** Objects that its controller needs in order to clean up. */
+  readonly needs?: readonly Named[];
 }
 
 export interface DrainTargets {
@@ -47,6 +68,10 @@ export async function listDrainTargets(
   const ownersOf = ownerLookup(cluster);
   const failures: DrainTargets["failures"][number][] = [];
   const forbidden: ListQuery[] = [];
+  const hasPolicies = cluster.kinds.some(
+    (kind) => only(kind) && externalResourcesOf({ kind, finalizers: [] })?.readsNamespace,
+  );
+  const namespaces = hasPolicies ? await ifAllowed(namespacesByName(cluster), context) : undefined;
 
   /** Without the right to list across the cluster, it tries the `fallbacks`, which are narrower. */
   async function listTargets(
@@ -55,8 +80,8 @@ export async function listDrainTargets(
   ): Promise<Omit<DrainTarget, "owners">[]> {
     const { kind, namespace } = query;
     try {
-      return await list(cluster.client, kind, { namespace, whole: isKind(kind, SERVICE) }, (manifest: Service) =>
-        targetOf(scope, objectOf(kind, manifest), isKind(kind, SERVICE) && manifest.spec?.type === "LoadBalancer"),
+      return await list(cluster.client, kind, { namespace, whole: needsSpec(kind) }, (it) =>
+        targetOf(scope, kind, it, namespaces?.get(it.metadata.namespace)),
       );
     } catch (error) {
       cluster.client.signal.throwIfAborted();
@@ -66,12 +91,16 @@ export async function listDrainTargets(
     }
   }
 
+  // A cluster-scoped or foreign custom resource may own cloud resources in any namespace.
+  const mayOwnElsewhere = !!scope.crds?.size || [...(scope.objects?.values() ?? [])].some(({ kind }) => isCustom(kind));
   const found = await Promise.all(
     cluster.kinds
       .filter((kind) => kind.name !== "Event" && only(kind))
       .flatMap((kind) => {
         const queries = queriesFor(scope, kind);
-        const everywhere = scope.crds?.has(resourceOf(kind)) || (scope.cluster && mayOutliveCluster(kind));
+        const everywhere =
+          scope.crds?.has(resourceOf(kind)) ||
+          (scope.cluster ? mayOutliveCluster(kind) : mayOwnElsewhere && isCloudKind(kind));
         return everywhere
           ? listTargets({ kind }, kind.namespaced ? queries : [])
           : queries.map((query) => listTargets(query));
@@ -81,12 +110,24 @@ export async function listDrainTargets(
   await Promise.all(
     found.flat().map(async (target) => {
       const owners = await ownersOf(target.object);
-      if (![target.object, ...owners].some((it) => scope.spares?.(it))) targets.push({ ...target, owners });
+      const chain = [target.object, ...owners];
+      if (chain.some((it) => scope.spares?.(it))) return;
+      if (scope.cluster || chain.some((it) => isInScope(scope, it))) targets.push({ ...target, owners });
     }),
   );
   if (forbidden.length > 0) context.report({ notChecked: missingListRights(forbidden) });
   const inUse = scope.spares && (await ifAllowed(claimsOfSparedPods(cluster, scope, targets, ownersOf), context));
-  return { targets: targets.filter(({ object }) => !inUse?.has(keyOf(object))), failures };
+  return { targets: withNeedsKept(targets.filter(({ object }) => !inUse?.has(keyOf(object)))), failures };
+}
+
+const namespacesByName = async ({ client }: Cluster): Promise<Map<string | undefined, Manifest>> =>
+  new Map(await list(client, NAMESPACE, {}, (it) => [it.metadata.name, it] as const));
+
+/** What a cleanup needs, such as its credentials, goes in no earlier wave than the object that needs it. */
+function withNeedsKept(targets: DrainTarget[]): DrainTarget[] {
+  const waves = new Map(targets.flatMap(({ needs = [], wave }) => needs.map((it) => [keyOf(it), wave] as const)));
+  if (waves.size === 0) return targets;
+  return targets.map((it) => ({ ...it, wave: waves.get(keyOf(it.object)) ?? it.wave }));
 }
 
 /** A StatefulSet doesn't own its claims, so they are spared by way of the pods that mount them. */
@@ -110,6 +151,7 @@ const mayOutliveCluster = (kind: Kind): boolean =>
   isKind(kind, SERVICE) ||
   isKind(kind, CLAIM) ||
   isIngressOrGateway(kind) ||
+  isRoute(kind) ||
   isCloudKind(kind) ||
   nodeRankOf(kind) !== undefined;
 
@@ -119,38 +161,49 @@ function queriesFor(scope: DrainScope, kind: Kind): ListQuery[] {
   return [...namespaces].map((namespace) => ({ kind, namespace }));
 }
 
+const mayHaveHostnames = (kind: Kind): boolean => isKind(kind, SERVICE) || isIngressOrGateway(kind) || isRoute(kind);
+
+/** For all other kinds, the metadata is enough. */
+const needsSpec = (kind: Kind): boolean =>
+  mayHaveHostnames(kind) ||
+  nodeRankOf(kind) !== undefined ||
+  syncerOf(kind) !== undefined ||
+  externalResourcesOf({ kind, finalizers: [] }) !== undefined;
+
 function targetOf(
   scope: DrainScope,
-  object: KubeObject,
-  isLoadBalancer: boolean,
+  kind: Kind,
+  manifest: Service,
+  namespace?: Manifest,
 ): Omit<DrainTarget, "owners"> | undefined {
+  const object = objectOf(kind, manifest);
+  const isLoadBalancer = isKind(kind, SERVICE) && manifest.spec?.type === "LoadBalancer";
   const wave = waveOf(object, isLoadBalancer);
-  if (isInScope(scope, object)) return wave || scope.crds?.has(resourceOf(object.kind)) ? { object, wave } : undefined;
-  if (!scope.cluster || !mayOutliveCluster(object.kind)) return undefined;
-  if (wave === "nodes") return scope.cluster.nodes ? { object, wave } : undefined;
-  return isKind(object.kind, SERVICE) && !isLoadBalancer ? undefined : { object, wave };
+  const standsFor = externalResourcesOf(object)?.deletes(manifest, kind, namespace);
+  const protection =
+    cleanupFinalizersOf(object).length > 0 && OPERATORS.map((it) => it.protectionOf?.(manifest)).find(Boolean);
+  const sync = syncerOf(kind)?.read(manifest, kind);
+  const runsNodeController = wave === "installers" && [object, ...(sync?.inventory ?? [])].some(isNodeController);
+  const target = {
+    object,
+    wave: runsNodeController ? ("nodes" as const) : wave,
+    ...(standsFor && { standsFor }),
+    ...(protection && { protection }),
+    ...(mayHaveHostnames(kind) && { hostnames: hostnamesOf(manifest) }),
+    ...(sync && { needs: sync.needs }),
+  };
+  if (isInScope(scope, object)) return wave || scope.crds?.has(resourceOf(kind)) ? target : undefined;
+  if (isCloudKind(kind)) return standsFor ? target : undefined;
+  if (!scope.cluster || !mayOutliveCluster(kind) || (isKind(kind, SERVICE) && !isLoadBalancer)) return undefined;
+  if (wave !== "nodes") return target;
+  return scope.cluster.nodes && !NODE_PROVISIONERS.some((it) => it.goesWithCluster(manifest, kind))
+    ? target
+    : undefined;
 }
 
 /** The caller declared it, or one of its owners. */
 export const isDeclared = (scope: DrainScope, target: DrainTarget): boolean =>
   withOwners(target).some((it) => scope.rankOf?.(it) !== undefined);
-
-/** A drain deletes such an object only with `--force data`. */
-export const isUndeclaredCloudResource = (scope: DrainScope, target: DrainTarget): boolean =>
-  isCloudResource(target.object) && !isDeclared(scope, target);
-
-export const dataBlocker = (object: KubeObject): Blocker => ({
-  code: "kubernetes-data",
-  object: describe(object),
-  cause: "it stands for a cloud resource, such as a database, which would be deleted with it",
-  next: "Move it, or delete it yourself; --force data deletes it.",
-  force: "data",
-});
-
-export const leakedCloudResource = ({ object }: DrainTarget): RemainingResource => ({
-  object: describe(object),
-  reason: "it stands for a cloud resource, which outlives the cluster unless --force data deletes it first",
-});
 
 const describeWhere = ({ namespace }: ListQuery): string =>
   namespace ? `in namespace ${namespace}` : "across the cluster";

@@ -2,9 +2,10 @@
 import type { Kind } from "../client/discovery.js";
 import { CLAIM, CRD, isCustom, isKind, NAMESPACE, POD, VOLUME, type KindName } from "../objects/kinds.js";
 import type { KubeObject } from "../objects/objects.js";
+import { OPERATORS, type ExternalResources } from "./operators.js";
 
-/** In order. Each wave is gone before the next begins, and all before the operators that serve them. */
-export const WAVES = ["resources", "held", "claims", "nodes", "last"] as const;
+/** In order. Each wave is gone before the next begins. Nodes go last, as every other cleanup needs pods. */
+export const WAVES = ["resources", "held", "claims", "installers", "nodes"] as const;
 
 export type Wave = (typeof WAVES)[number];
 
@@ -12,52 +13,62 @@ export const WAVE_TITLES: Readonly<Record<Wave, string>> = {
   resources: "custom resources and load balancers",
   held: "other objects with finalizers",
   claims: "claims, after the workloads that mount them",
+  installers: "what installs or runs operators",
   nodes: "node pools",
-  last: "what installs or runs operators",
 };
 
 /** They guard data or order, and the control plane itself clears them, so no force removes them. */
-const BUILT_IN_FINALIZER =
-  /^(kubernetes\.io\/pvc?-protection|foregroundDeletion|orphan|batch\.kubernetes\.io\/job-tracking)$/;
+const BUILT_IN_FINALIZERS = new Set([
+  "foregroundDeletion",
+  "orphan",
+  "kubernetes.io/pv-protection",
+  "kubernetes.io/pvc-protection",
+  "kubernetes.io/vac-protection",
+  "batch.kubernetes.io/job-tracking",
+  "networking.k8s.io/service-cidr-finalizer",
+  "resource.kubernetes.io/delete-protection",
+]);
 
 /** The finalizers that stand for a controller's cleanup. */
 export const cleanupFinalizersOf = ({ finalizers }: Pick<KubeObject, "finalizers">): string[] =>
-  finalizers.filter((finalizer) => !BUILT_IN_FINALIZER.test(finalizer));
+  finalizers.filter((finalizer) => !BUILT_IN_FINALIZERS.has(finalizer));
+
+const GATEWAY_API = "gateway.networking.k8s.io";
 
 /** These have a load balancer, whether or not a finalizer says so. */
 export const isIngressOrGateway = ({ group, name }: KindName): boolean =>
-  (group === "networking.k8s.io" && name === "Ingress") ||
-  (group === "gateway.networking.k8s.io" && name === "Gateway");
+  (group === "networking.k8s.io" && name === "Ingress") || (group === GATEWAY_API && name === "Gateway");
 
-/** Karpenter's kinds, in the order in which they can go; undefined for any other. */
-export function nodeRankOf({ group, name }: KindName): number | undefined {
-  if (group === "karpenter.sh") return /^(NodePool|Provisioner)$/.test(name) ? 0 : 1;
-  return /^(karpenter\.|eks\.amazonaws\.com$)/.test(group) && name.endsWith("NodeClass") ? 2 : undefined;
-}
+/** A route goes before its Gateway, which a controller may not delete while routes are attached. */
+export const isRoute = ({ group, name }: KindName): boolean => group === GATEWAY_API && name.endsWith("Route");
 
-/** Deleting one uninstalls what it installed, which may be an operator that is still needed. */
-export const isInstaller = ({ group, name }: KindName): boolean =>
-  /(^operators\.coreos\.com|\.toolkit\.fluxcd\.io|^helm\.cattle\.io|^pkg\.crossplane\.io)$/.test(group) ||
-  (group === "argoproj.io" && /^(Application|ApplicationSet|AppProject|ArgoCD)$/.test(name));
+export const NODE_PROVISIONERS = OPERATORS.flatMap(({ nodes }) => nodes ?? []);
+
+/** The kinds that stand for machines, in the order in which they can go; undefined for any other. */
+export const nodeRankOf = (kind: KindName): number | undefined =>
+  NODE_PROVISIONERS.map(({ rankOf }) => rankOf(kind)).find((rank) => rank !== undefined);
+
+/** By its name, it runs or installs the controller that terminates nodes. */
+export const isNodeController = ({ name }: { readonly name: string }): boolean =>
+  NODE_PROVISIONERS.some(({ controller }) => controller.test(name));
+
+export const isInstaller = (kind: KindName): boolean => OPERATORS.some(({ isInstaller }) => isInstaller?.(kind));
 
 /** No wave deletes these, not even as the owner of a target. */
 export const isNeverDrained = (kind: KindName): boolean =>
   [NAMESPACE, CRD, VOLUME, { group: "", name: "Node" }].some((other) => isKind(kind, other));
 
-const CLOUD_GROUP = /\.(services\.k8s\.aws|cnrm\.cloud\.google\.com|upbound\.io|(aws|gcp|azure)\.crossplane\.io)$/;
-const CLOUD_CONFIGURATION = /^(Cluster)?ProviderConfig(Usage)?$|^(StoreConfig|ConfigConnector(Context)?)$/;
-const CLOUD_FINALIZER =
-  /\.services\.k8s\.aws|^(finalizer\.managedresource|(finalizer|composite)\.apiextensions)\.crossplane\.io$|^(cnrm\.cloud\.google|serviceoperator\.azure)\.com\//;
+const EXTERNAL = OPERATORS.flatMap(({ external }) => external ?? []);
 
-/** A kind of ACK, Crossplane or Config Connector whose objects are cloud resources. */
-export const isCloudKind = ({ group, name, categories = [] }: Kind): boolean =>
-  (CLOUD_GROUP.test(group) && !CLOUD_CONFIGURATION.test(name)) ||
-  (categories.includes("crossplane") && categories.includes("managed")) ||
-  categories.some((category) => category === "claim" || category === "composite");
+/** Its objects are cloud resources. */
+export const isCloudKind = (kind: Kind): boolean => EXTERNAL.some((it) => it.isCloudResource && it.isKind?.(kind));
 
-/** Deleting it deletes something in a cloud, such as a database. */
-export const isCloudResource = ({ kind, finalizers }: KubeObject): boolean =>
-  isCloudKind(kind) || finalizers.some((finalizer) => CLOUD_FINALIZER.test(finalizer));
+/** The entry by which this object may stand for something outside the cluster. */
+export const externalResourcesOf = ({
+  kind,
+  finalizers,
+}: Pick<KubeObject, "kind" | "finalizers">): ExternalResources | undefined =>
+  EXTERNAL.find((it) => it.isKind?.(kind) || finalizers.some((finalizer) => it.finalizer?.test(finalizer)));
 
 /** Undefined for what needs no help, and simply goes with its namespace or CRD. */
 export function waveOf(object: KubeObject, isLoadBalancer: boolean): Wave | undefined {
@@ -65,8 +76,8 @@ export function waveOf(object: KubeObject, isLoadBalancer: boolean): Wave | unde
   if (isNeverDrained(kind)) return undefined;
   if (isKind(kind, CLAIM)) return "claims";
   if (nodeRankOf(kind) !== undefined) return "nodes";
-  if (isLoadBalancer || isIngressOrGateway(kind) || isCloudResource(object)) return "resources";
+  if (isLoadBalancer || isIngressOrGateway(kind) || isRoute(kind) || externalResourcesOf(object)) return "resources";
   if (cleanupFinalizersOf(object).length === 0) return undefined;
-  if (isInstaller(kind) || isKind(kind, POD) || kind.group === "apps") return "last";
+  if (isInstaller(kind) || isKind(kind, POD) || kind.group === "apps") return "installers";
   return isCustom(kind) ? "resources" : "held";
 }

@@ -137,9 +137,15 @@ export async function getObject(client: Client, address: Address): Promise<KubeO
   return manifest && objectOf(address.kind, manifest);
 }
 
+export type Propagation = "Foreground" | "Background" | "Orphan";
+
 /** Deletes the object with this UID. It is no error if it is gone, or if another object now has its name. */
-export async function remove(client: Client, object: KubeObject): Promise<void> {
-  const body = { propagationPolicy: "Background", preconditions: { uid: object.uid } };
+export async function remove(
+  client: Client,
+  object: KubeObject,
+  propagationPolicy: Propagation = "Background",
+): Promise<void> {
+  const body = { propagationPolicy, preconditions: { uid: object.uid } };
   await client.request({ method: "DELETE", path: pathOf(object), body }).catch((error: unknown) => {
     if (!hasStatus(error, 404, 409)) throw error;
   });
@@ -156,6 +162,12 @@ export async function patch(client: Client, object: KubeObject, operations: Patc
   const body = [{ op: "test", path: "/metadata/uid", value: object.uid }, ...operations];
   const request = { path: pathOf(object), contentType: "application/json-patch+json", accept: METADATA, body };
   return (await unlessAbsent(object.kind, client.request({ method: "PATCH", ...request }))) !== undefined;
+}
+
+/** Applies a JSON merge patch. False if the object is gone; a stale `resourceVersion` in it throws with status 409. */
+export async function mergePatch(client: Client, address: Address, body: object): Promise<boolean> {
+  const request = { path: pathOf(address), contentType: "application/merge-patch+json", accept: METADATA, body };
+  return (await unlessAbsent(address.kind, client.request({ method: "PATCH", ...request }))) !== undefined;
 }
 
 /** A bare 404 may be a gateway's. Kubernetes sends one only for a kind whose CRD is gone. */

@@ -1,7 +1,8 @@
-/** Follows owner references upwards. */
+/** Follows owner references. */
 import { isForbidden } from "../client/client.js";
 import { findKind, groupOf, type Cluster } from "../client/discovery.js";
-import { getObject, type KubeObject } from "./objects.js";
+import { indexBy } from "../../core/collections/groups.js";
+import { getObject, list, objectOf, type KubeObject } from "./objects.js";
 
 /** Resolves to an object's existing owners, nearest first. */
 export type OwnerLookup = (object: KubeObject) => Promise<KubeObject[]>;
@@ -27,4 +28,27 @@ export function ownerLookup(cluster: Cluster): OwnerLookup {
     }
     return chain;
   };
+}
+
+/** The terminating objects below those of these owners that are deleted in the foreground. It lists every kind. */
+export async function awaitedDependents(
+  { client, kinds }: Cluster,
+  objects: readonly KubeObject[],
+): Promise<KubeObject[]> {
+  const owners = objects.filter(({ finalizers }) => finalizers.includes("foregroundDeletion"));
+  const places = new Set(owners.map(({ namespace }) => namespace));
+  const lists = (places.has(undefined) ? [undefined] : [...places]).flatMap((namespace) =>
+    kinds
+      .filter((kind) => kind.name !== "Event" && (kind.namespaced || !namespace))
+      .map((kind) =>
+        list(client, kind, { namespace }, (it) =>
+          it.metadata.deletionTimestamp && it.metadata.ownerReferences ? objectOf(kind, it) : undefined,
+        ).catch(() => (client.signal.throwIfAborted(), [])),
+      ),
+  );
+  const ownedBy = indexBy((await Promise.all(lists)).flat(), ({ owner }) => (owner ? [owner.uid] : []));
+  // A set's iterator also visits what is added meanwhile.
+  const found = new Set(owners.flatMap(({ uid }) => ownedBy(uid)));
+  for (const { uid } of found) ownedBy(uid).forEach((it) => found.add(it));
+  return [...found];
 }

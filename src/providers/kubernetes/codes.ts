@@ -28,6 +28,25 @@ export const codes: CodeCatalogue = {
     remedy:
       "Destroy that stack first, or set `retainOnDelete` on the namespace. `--force foreign` deletes them with it.",
   },
+  "kubernetes-object-shared": {
+    means: "A stack that stays records an object that this run would delete.",
+    remedy: "Destroy that stack first, or set `retainOnDelete` in this one. `--force foreign` deletes it.",
+  },
+  "kubernetes-locks-itself-out": {
+    means:
+      "The provider's own rights come from several objects in its stack. After deleting one, it can't delete the others.",
+    remedy:
+      "Set `UNWIND_KUBECONFIG` to a kubeconfig with other credentials. If these have rights that RBAC doesn't show, " +
+      "`--force unreachable` goes on.",
+  },
+  "kubernetes-helm-hook": {
+    means: "A delete hook of a Helm release fails or doesn't finish, so Helm won't uninstall the release.",
+    remedy: "Fix the hook and run the command again. `--force finalizers` skips a hook that has failed.",
+  },
+  "kubernetes-helm-kind": {
+    means: "A Helm release holds a kind that the cluster no longer serves, and its stored manifest may not be changed.",
+    remedy: "Install that CRD again, or grant the right to patch the release's Secret.",
+  },
   "kubernetes-claim-in-use": {
     means:
       "A pod that the stack doesn't own mounts one of its claims, which Kubernetes won't delete while that pod exists.",

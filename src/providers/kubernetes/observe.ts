@@ -13,9 +13,9 @@ import { isKind, NAMESPACE } from "../../kubernetes/objects/kinds.js";
 import { describe } from "../../kubernetes/objects/objects.js";
 import { clusterResourcesOf, isLive, type ClusterResources, type LiveResources } from "./cluster/cluster-resources.js";
 import { clusterOf } from "./cluster/connection.js";
-import { findRevision } from "./cluster/helm.js";
+import { findRevision } from "./cluster/helm-revision.js";
 import { containingNamespace, matchLiveObjects, whyUnreadable, type Match } from "./cluster/live-objects.js";
-import { clusterProviders, type HelmRelease, type RecordedObject } from "./state/recorded-objects.js";
+import { clusterProviders, isPermanent, type HelmRelease, type RecordedObject } from "./state/recorded-objects.js";
 
 type Finding = Omit<Observation, "resource">;
 
@@ -23,8 +23,6 @@ type Finding = Omit<Observation, "resource">;
 const TERMINATION = 60_000;
 /** How long the garbage collector gets to start on an object that is `deletedWith` another. */
 const COLLECTION = 5000;
-/** The API server refuses to delete these. */
-const PERMANENT_NAMESPACES = new Set(["default", "kube-system", "kube-public"]);
 
 /** An interrupted replacement leaves two entries with one URN. */
 const entryKey = ({ urn, id, delete: old }: Resource): string => `${urn} ${id} ${old === true}`;
@@ -89,8 +87,8 @@ async function observeGroup(
   ];
 }
 
-const isExempt = ({ onDestroy, kind, name }: RecordedObject): boolean =>
-  onDestroy === "patched" || onDestroy === "read" || (isKind(kind, NAMESPACE) && PERMANENT_NAMESPACES.has(name));
+const isExempt = (record: RecordedObject): boolean =>
+  record.onDestroy === "patched" || record.onDestroy === "read" || isPermanent(record);
 
 /** Looks the records up, and again for a while those that are on their way out. */
 async function lookUp(

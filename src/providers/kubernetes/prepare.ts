@@ -2,10 +2,14 @@
  * Plans a stack's Kubernetes steps. They run in this order, each once for every connection that has such work:
  *
  * 1. Note the cluster in the state, if the state doesn't hold the kubeconfig.
- * 2. Forget the objects that someone has re-created, if forced, and the Helm releases that someone has uninstalled.
- * 3. Drain the stack's namespaces, the instances of its CRDs, and its other objects.
- * 4. Drain the whole cluster, if this run deletes it.
- * 5. Delete the stack's namespaces.
+ * 2. Forget what the API will never delete, the Helm releases that someone has uninstalled and, if forced, the objects
+ *    that someone has re-created.
+ * 3. Repair the releases that Helm can't uninstall as they are stored.
+ * 4. Drain the stack's namespaces, the instances of its CRDs, and its other objects.
+ * 5. Drain the whole cluster, if this run deletes it.
+ * 6. Delete the stack's namespaces.
+ * 7. Resume what the drain has paused.
+ * 8. Delete the object that the connection's own rights come from.
  */
 import type {
   DestroyContext,
@@ -23,13 +27,17 @@ import { describe } from "../../kubernetes/objects/objects.js";
 import { checkRetained } from "./checks/retained-objects.js";
 import { clusterResourcesOf, inSameCluster, isLive } from "./cluster/cluster-resources.js";
 import { recordedIn, urnOf } from "./state/recorded-objects.js";
+import { findOwnAccess, planAccessDeletion } from "./steps/delete-access.js";
 import { planNamespaceDeletion } from "./steps/delete-namespaces.js";
 import { clusterEnds, planClusterDrain, planDrainsOfUnusedClusters } from "./steps/drain-cluster.js";
 import { planStackDrain } from "./steps/drain-stack.js";
 import { planNamesakes } from "./steps/forget-namesakes.js";
 import { planForgottenReleases } from "./steps/forget-releases.js";
+import { planUndeletableEntries } from "./steps/forget-undeletable.js";
 import { withClusterNote } from "./steps/note-cluster.js";
 import type { Planning } from "./steps/planning.js";
+import { planReleaseRepairs, recoverFromHooks } from "./steps/repair-releases.js";
+import { planLeftoverPauses, planResume, restorePauses } from "./steps/resume.js";
 
 export async function prepare(
   stack: StackView,
@@ -43,31 +51,47 @@ export async function prepare(
   // A later provider may get its credentials, or its way in, from an earlier one's objects. So it goes first.
   const live = groups.filter(isLive).reverse();
   const inputs = await Promise.all(
-    live.map(async (group) => ({
-      group,
-      sameCluster: await inSameCluster(group, live, context),
-      clusterEnds: await clusterEnds(group.live.api, planning),
-    })),
+    live.map(async (group) => {
+      const sameCluster = await inSameCluster(group, live, context);
+      const ownAccess = await findOwnAccess(group, sameCluster, planning);
+      return { group, sameCluster, ownAccess, clusterEnds: await clusterEnds(group.live.api, planning) };
+    }),
   );
+  const access = new Set(inputs.flatMap(({ ownAccess }) => ownAccess.map(urnOf)));
   const deleting = inputs.filter(({ group }) => group.needsCluster);
-  const [retention, drains] = await Promise.all([
+  const [retention, drains, preparations] = await Promise.all([
     Promise.all(inputs.map((input) => checkRetained(input, destroy, context))),
-    Promise.all(deleting.map((input) => planStackDrain(input, planning))),
+    Promise.all(
+      deleting.map(async (input) => ({ ...input, ...(await planStackDrain({ ...input, access }, planning)) })),
+    ),
+    Promise.all(
+      deleting.flatMap(({ group }) => [
+        planUndeletableEntries(group, planning),
+        planForgottenReleases(group, context),
+        planReleaseRepairs(group, planning),
+      ]),
+    ),
   ]);
 
   const steps: ProviderStep[] = live.flatMap((group) => planNamesakes(group.live.objects, stack.state, context).steps);
+  const drained = drains.map(({ group, scope }) => ({ api: group.live.api, scope }));
   if (!destroy.fullOnly) {
     const clusterDrains = drains
       .filter(({ clusterDrainFollows }) => clusterDrainFollows)
-      .map(({ group, scope, deletes }) => planClusterDrain(group.live.api, scope, deletes, planning));
+      .map((drain) => planClusterDrain(drain.group.live.api, drain, planning));
     const usedUrls = groups.filter(({ needsCluster }) => needsCluster).map(({ endpoint }) => endpoint.url);
     steps.push(
-      ...(await Promise.all(deleting.map(({ group }) => planForgottenReleases(group, context)))).flat(),
+      ...preparations.flat(),
       ...drains.flatMap((drain) => drain.steps),
-      ...(await Promise.all(clusterDrains)),
+      ...(await Promise.all(clusterDrains)).flat(),
     );
-    for (const drain of drains) steps.push(...planNamespaceDeletion(drain, steps, planning));
-    steps.push(...(await planDrainsOfUnusedClusters(usedUrls, planning)));
+    for (const drain of drains) {
+      steps.push(...planNamespaceDeletion(drain, steps, planning));
+      steps.push(...planResume(drain, drains, access, planning), ...planAccessDeletion(drain, planning));
+    }
+    const unused = await planDrainsOfUnusedClusters(usedUrls, planning);
+    drained.push(...unused);
+    steps.push(...unused.flatMap((it) => it.steps), ...(await planLeftoverPauses(drains, planning)));
   }
   return {
     ...mergeFindings([...findings, ...retention, { warnings: undrainedWarning(stack, destroy) }]),
@@ -75,6 +99,14 @@ export async function prepare(
     lost: retention.flatMap(({ lost = [] }) => lost),
     deletedWithContainer: retention.flatMap(({ deletedWithContainer = [] }) => deletedWithContainer),
     steps: destroy.fullOnly ? steps : withClusterNote(steps, live, stack.state),
+    recover: destroy.fullOnly
+      ? undefined
+      : (step) =>
+          recoverFromHooks(
+            deleting.map(({ group }) => group),
+            step,
+          ),
+    restore: destroy.fullOnly ? undefined : (step, outcome) => restorePauses(drained, step, outcome),
   };
 }
 

@@ -7,11 +7,18 @@ import { resourceOf, type Cluster } from "../../../kubernetes/client/discovery.j
 import { isInScope, type DrainScope } from "../../../kubernetes/drain/scope.js";
 import { describeWithOwner } from "../../../kubernetes/drain/stall-causes.js";
 import { withOwners, type DrainTarget } from "../../../kubernetes/drain/targets.js";
-import { describe, type KubeObject } from "../../../kubernetes/objects/objects.js";
+import { describe, keyOf, type KubeObject, type Named } from "../../../kubernetes/objects/objects.js";
 import { ownerLookup } from "../../../kubernetes/objects/owners.js";
 import { mountsOf } from "../../../kubernetes/objects/volumes.js";
-import { matchLiveObjects } from "../cluster/live-objects.js";
-import { namespaceOf, recordedIn, type HelmRelease, type ObjectMatcher } from "../state/recorded-objects.js";
+import { containingNamespace, matchLiveObjects, type Match } from "../cluster/live-objects.js";
+import {
+  namespaceOf,
+  ownerUidsOf,
+  recordedIn,
+  type HelmRelease,
+  type ObjectMatcher,
+  type RecordedObject,
+} from "../state/recorded-objects.js";
 
 /** Instances of the stack's CRDs that neither it nor another stack of this run accounts for. */
 export function foreignInstanceBlockers(
@@ -35,13 +42,28 @@ export function foreignInstanceBlockers(
 
 const releaseKey = ({ namespace, name }: HelmRelease): string => `${namespace}/${name}`;
 
-/** Namespaces in scope that hold objects of a stack that stays. `ownReleases` are this stack's, in this cluster. */
-export async function sharedNamespaceBlockers(
+/**
+ * The objects of stacks that stay which this destroy would delete: with a namespace, because both stacks record them,
+ * with their owner, or as part of `inventory`, which a GitOps object deletes. `ownReleases` are this stack's, here.
+ */
+export async function sharedObjectBlockers(
   cluster: Cluster,
   scope: DrainScope,
-  ownReleases: readonly HelmRelease[],
+  {
+    owned,
+    inventory,
+    ownReleases,
+  }: { owned: readonly Match[]; inventory: readonly Named[]; ownReleases: readonly HelmRelease[] },
   { otherStacks }: DestroyContext,
 ): Promise<Blocker[]> {
+  const keys = new Set([...owned.map(({ object }) => object), ...inventory].map(keyOf));
+  const uids = new Set(owned.map(({ object }) => object.uid));
+  const inNamespace = (object: Named): boolean => scope.namespaces.has(namespaceOf(object));
+  const mayBeDeleted = (record: RecordedObject): boolean =>
+    inNamespace(record) ||
+    keys.has(keyOf({ ...record, namespace: containingNamespace(cluster, record) })) ||
+    ownerUidsOf(record).some((uid) => uids.has(uid));
+
   // Helm records no UIDs. A release with the name of one that goes in this run is its twin in another cluster.
   const going = otherStacks.filter(({ goes }) => goes !== "never").flatMap(({ state }) => recordedIn(state).releases);
   const goingReleases = new Set([...ownReleases, ...going].map(releaseKey));
@@ -50,26 +72,37 @@ export async function sharedNamespaceBlockers(
     .map(({ name, state }) => ({
       name,
       records: recordedIn(state)
-        .objects.filter((record) => scope.namespaces.has(namespaceOf(record)))
-        .filter(({ onDestroy }) => onDestroy === "deleted" || onDestroy === "retained")
-        .filter(({ release }) => !release || !goingReleases.has(releaseKey(release))),
+        .objects.filter(({ onDestroy }) => onDestroy === "deleted" || onDestroy === "retained")
+        .filter((it) => mayBeDeleted(it) && !(it.release && goingReleases.has(releaseKey(it.release)))),
     }));
   const { same } = await matchLiveObjects(
     cluster,
     staying.flatMap(({ records }) => records),
   );
-  const inScope = same.filter(({ object }) => scope.namespaces.has(namespaceOf(object)));
   const stackOf = new Map(staying.flatMap(({ name, records }) => records.map((record) => [record, name] as const)));
-  const matchesOf = indexBy(inScope, ({ record }) => [stackOf.get(record) ?? ""]);
+  const matchesOf = indexBy(same, ({ record }) => [stackOf.get(record) ?? ""]);
   return staying.flatMap(({ name }) => {
     const objects = matchesOf(name).map(({ object }) => object);
-    return groupBy(objects, namespaceOf).map((group): Blocker => ({
+    const byNamespace = groupBy(objects.filter(inNamespace), namespaceOf).map((group): Blocker => ({
       code: "kubernetes-namespace-shared",
       object: `Namespace ${namespaceOf(group[0])}`,
       cause: `stack ${name} stays, and has objects in it, such as ${group.map(describe).sort().slice(0, 3).join(", ")}`,
       next: "Destroy that stack first, or set retainOnDelete on the namespace; --force foreign deletes them with it.",
       force: "foreign",
     }));
+    const single = objects
+      .filter((it) => !inNamespace(it) && (keys.has(keyOf(it)) || uids.has(it.owner?.uid ?? "")))
+      .map((object): Blocker => {
+        const owner = keys.has(keyOf(object)) ? undefined : `${object.owner?.kind} ${object.owner?.name}`;
+        return {
+          code: "kubernetes-object-shared",
+          object: describe(object),
+          cause: `this destroy would delete it${owner ? ` with its owner, ${owner}` : ""}, but stack ${name} stays, and records it too`,
+          next: "Destroy that stack first, or set retainOnDelete in this one; --force foreign deletes it.",
+          force: "foreign",
+        };
+      });
+    return [...byNamespace, ...single];
   });
 }
 

@@ -1,9 +1,11 @@
 /** Finds storage that outlives a stack. */
+import { messageOf } from "../../../core/errors.js";
 import type { ProviderContext } from "../../../core/provider/provider.js";
 import { textAt, valueAt } from "../../../core/state/properties.js";
+import { findKind } from "../../../kubernetes/client/discovery.js";
 import { ifAllowed } from "../../../kubernetes/drain/scope.js";
 import { CLAIM, isKind, NAMESPACE, VOLUME } from "../../../kubernetes/objects/kinds.js";
-import { describe, keyOf } from "../../../kubernetes/objects/objects.js";
+import { describe, keyOf, read } from "../../../kubernetes/objects/objects.js";
 import { listVolumes, type Volume } from "../../../kubernetes/objects/volumes.js";
 import type { ClusterResources } from "../cluster/cluster-resources.js";
 import { clusterOf, type ClusterApi } from "../cluster/connection.js";
@@ -32,7 +34,9 @@ export async function keptData(
       .filter(({ kind, resource }) => kind.name === "StorageClass" && resource.outputs?.reclaimPolicy === "Retain")
       .map(({ name }) => name),
   );
-  const fromState = objects.flatMap((record) => whyKept(record, namespaces, retainingClasses) ?? []);
+  const fromState = objects.flatMap(
+    (record) => whyKept(record, record.resource.outputs, namespaces, retainingClasses) ?? [],
+  );
   if (!live) return fromState;
 
   const claims = new Set(objects.filter(({ kind }) => isKind(kind, CLAIM)).map(keyOf));
@@ -43,9 +47,25 @@ export async function keptData(
   const keptByHelm = objects.filter(
     (it) => it.release && isKind(it.kind, CLAIM) && !namespaces.has(it.namespace ?? "") && !going.has(it),
   );
+  // The state has only the names of a release's objects.
+  const cluster = clusterOf(live.api, context);
+  const ofReleases = objects
+    .filter((it) => it.release && isStatefulSet(it))
+    .map(async (record) => {
+      const kind = findKind(cluster, record.kind.group, record.kind.name);
+      try {
+        return (
+          (kind && whyKept(record, await read(cluster.client, { ...record, kind }), namespaces, retainingClasses)) ?? []
+        );
+      } catch (error) {
+        context.signal.throwIfAborted();
+        return namespaces.has(record.namespace ?? "") ? [] : `any claims of ${describe(record)} (${messageOf(error)})`;
+      }
+    });
   return [
     ...new Set([
       ...fromState,
+      ...(await Promise.all(ofReleases)).flat(),
       ...retainedVolumes.map(({ object }) => `${describe(object)} (Retain)`),
       ...keptByHelm.map((record) => `${describe(record)} (kept by Helm)`),
     ]),
@@ -54,10 +74,11 @@ export async function keptData(
 
 function whyKept(
   record: RecordedObject,
+  manifest: unknown,
   deletedNamespaces: ReadonlySet<string>,
   retainingClasses: ReadonlySet<string>,
 ): string | undefined {
-  const spec = valueAt(record.resource.outputs, "spec");
+  const spec = valueAt(manifest, "spec");
   if (isKind(record.kind, VOLUME)) {
     return textAt(spec, "persistentVolumeReclaimPolicy") === "Delete" ? undefined : `${describe(record)} (Retain)`;
   }

@@ -12,7 +12,7 @@ import { clusterProviders, recordedIn, type HelmRelease, type Recorded } from ".
 import { clusterOf, isFailure, routeOf, selectionOf, type ClusterApi, type ConnectionFailure } from "./connection.js";
 import { readReleases, type StoredRelease } from "./helm.js";
 import { planNamesakes } from "../steps/forget-namesakes.js";
-import { hasRecordedUid, isRemembered, otherClusterBlocker, unprovenBlockers } from "./identity.js";
+import { disownedBlockers, hasRecordedUid, isRemembered, otherClusterBlocker, unprovenBlockers } from "./identity.js";
 import { findLiveObjects, matchLiveObjects, type LiveObjects } from "./live-objects.js";
 import { connectProvider, FRESH_KUBECONFIG, type ProviderConnection } from "./provider-connection.js";
 
@@ -113,6 +113,7 @@ async function inspectGroup(all: Connections, stack: StackView, context: Provide
     facts: {
       blockers: [
         ...planNamesakes(objects, stack.state, context).blockers,
+        ...disownedBlockers(objects, (it) => releases.get(it)?.installed === true),
         ...(proven ? [] : unprovenBlockers(url, objects)),
       ],
       notChecked: [...objects.unreadable.map(({ reason }) => reason), ...(proven ? [] : [doubt])],

@@ -95,7 +95,7 @@ const connectionsAt = (server: string, context: ProviderContext): Promise<Cluste
   context.once(`kubernetes connections at ${normalizeAddress(server)}`, () => Promise.resolve([]));
 
 /** By the clusters' UIDs, or by the routes where one of those can't be read. */
-const mayBeSameCluster = (a: ClusterApi, b: ClusterApi): boolean =>
+export const mayBeSameCluster = (a: ClusterApi, b: ClusterApi): boolean =>
   a.clusterUid && b.clusterUid
     ? a.clusterUid === b.clusterUid
     : routeOf(a.connection.access) === routeOf(b.connection.access);

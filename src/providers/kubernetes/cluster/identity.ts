@@ -11,8 +11,9 @@ import type { Blocker } from "../../../core/errors.js";
 import { textAt } from "../../../core/state/properties.js";
 import type { Properties, Resource, State } from "../../../core/state/state.js";
 import { findKind, type Cluster } from "../../../kubernetes/client/discovery.js";
+import { isContainer } from "../../../kubernetes/objects/kinds.js";
 import { describe, pagesOf } from "../../../kubernetes/objects/objects.js";
-import { isOwnable, recordedIn, type RecordedObject } from "../state/recorded-objects.js";
+import { isOwnable, recordedIn, type HelmRelease, type RecordedObject } from "../state/recorded-objects.js";
 import { routeOf, type ClusterApi } from "./connection.js";
 import type { LiveObjects, Match } from "./live-objects.js";
 
@@ -40,6 +41,8 @@ function entryDigests(provider: Resource, state: State): string[] {
 export const clusterNote = (provider: Resource, api: ClusterApi, state: State): Properties => ({
   [NOTE]: { cluster: identityOf(api), entries: entryDigests(provider, state).join(" ") },
 });
+
+export const hasClusterNote = ({ outputs }: Resource): boolean => outputs?.[NOTE] !== undefined;
 
 /** A note says nothing of what was deployed after it, perhaps to another cluster. */
 export function isRemembered(provider: Resource, api: ClusterApi, state: State): boolean {
@@ -96,3 +99,21 @@ export function unprovenBlockers(url: string, { owned, absent }: LiveObjects): B
 
 const namesakeAdvice = ({ record }: Match): string =>
   `\`pulumi state delete --target-dependents '${record.resource.urn}'\` forgets it with all that depends on it, and \`pulumi refresh\` adopts it.`;
+
+/** Objects that Helm would delete by name, though they are no longer the release's. */
+export const disownedBlockers = (
+  { disowned }: LiveObjects,
+  isInstalled: (release: HelmRelease) => boolean,
+): Blocker[] =>
+  disowned
+    .filter(({ record: { release, onDestroy } }) => onDestroy === "deleted" && release && isInstalled(release))
+    .filter(({ object, otherRelease }) => otherRelease !== undefined || isContainer(object))
+    .map(({ record, object, otherRelease }) => ({
+      code: "kubernetes-namesake",
+      object: describe(object),
+      cause:
+        `Helm would delete it with release ${record.release?.name}, ${isContainer(object) ? "and all that it holds, " : ""}` +
+        `but it now belongs to ${otherRelease ? `release ${otherRelease}` : "no release"}`,
+      next: "Give it `helm.sh/resource-policy: keep` in the chart and run `pulumi up`; --force foreign deletes it.",
+      force: "foreign",
+    }));

@@ -21,6 +21,8 @@ export interface Matches {
   readonly same: readonly Match[];
   /** The recorded name, but another UID. */
   readonly namesakes: readonly Match[];
+  /** The name of a release's object, but the annotations of another release, or none. Helm deletes it all the same. */
+  readonly disowned: readonly (Match & { readonly otherRelease?: string })[];
   readonly absent: readonly RecordedObject[];
   readonly unreadable: readonly { readonly record: RecordedObject; readonly reason: string }[];
 }
@@ -50,6 +52,7 @@ export async function matchLiveObjects(
 ): Promise<Matches> {
   const { client } = cluster;
   const [same, namesakes, absent] = [[] as Match[], [] as Match[], [] as RecordedObject[]];
+  const disowned: Matches["disowned"][number][] = [];
   const unreadable: Matches["unreadable"][number][] = [];
 
   async function matchGroup(group: [RecordedObject, ...RecordedObject[]]): Promise<void> {
@@ -76,6 +79,7 @@ export async function matchLiveObjects(
       const match = { record, object: objectOf(kind, manifest), helmPolicy: annotations?.[HELM_POLICY] };
       if (record.release ? belongsTo(manifest, record.release) : record.uid === uid) same.push(match);
       else if (record.uid) namesakes.push(match);
+      else if (record.release) disowned.push({ ...match, otherRelease: annotations?.["meta.helm.sh/release-name"] });
     }
   }
 
@@ -88,7 +92,7 @@ export async function matchLiveObjects(
       }),
     ),
   );
-  return { same, namesakes, absent, unreadable };
+  return { same, namesakes, disowned, absent, unreadable };
 }
 
 /** The namespace that the object goes with. Helm's records name one even for a cluster-scoped kind. */
@@ -108,6 +112,7 @@ export async function findLiveObjects(cluster: Cluster, records: readonly Record
     same,
     owned: same.filter(({ record }) => isOwnable(record)),
     namesakes: [...containers.namesakes, ...others.namesakes],
+    disowned: [...containers.disowned, ...others.disowned],
     absent: [...containers.absent, ...others.absent],
     unreadable: [...containers.unreadable, ...others.unreadable],
   };

@@ -1,10 +1,11 @@
-/** Connects as one provider resource would, or else with the fresh credentials that `UNWIND_KUBECONFIG` names. */
+/** Connects as one provider resource would, or else with `UNWIND_KUBECONFIG`, where its own credentials won't do. */
 import { resolve } from "node:path";
 import { UnwindError } from "../../../core/errors.js";
 import type { ProviderContext, StackView } from "../../../core/provider/provider.js";
 import type { Resource } from "../../../core/state/state.js";
 import type { ClusterAccess } from "../../../kubernetes/client/kubeconfig.js";
 import { recordedIn } from "../state/recorded-objects.js";
+import { findAccessObjects } from "./access.js";
 import { accessOf, clusterOf, connect, isFailure, routeOf, selectionOf } from "./connection.js";
 import type { ClusterApi, ConnectionFailure } from "./connection.js";
 import { hasRecordedUid } from "./identity.js";
@@ -32,7 +33,12 @@ export async function connectProvider(
   const known = { provider, access, url: access?.cluster.server ?? "(an unknown Kubernetes cluster)" };
   const result: ProviderConnection["result"] =
     loaded instanceof UnwindError ? { status: "dead", reason: loaded.message } : await connect(loaded, context);
-  if (!isFailure(result) || result.status === "unchecked") return { ...known, result };
+  if (!isFailure(result)) {
+    const isLockedOut = stack.env[FRESH_KUBECONFIG] && (await locksItselfOut(provider, result, stack, context));
+    const other = isLockedOut ? await connectFresh(provider, access, stack, context) : undefined;
+    return typeof other === "object" ? { ...known, ...other } : { ...known, result };
+  }
+  if (result.status === "unchecked") return { ...known, result };
 
   // ESC may hand Pulumi a KUBECONFIG, or the variables that a credential plugin needs.
   if (stack.usesEsc && (!access?.inline || (access.user.exec && result.status === "refused"))) {
@@ -44,6 +50,17 @@ export async function connectProvider(
   return typeof retried === "string"
     ? { ...known, result: { ...result, reason: `${result.reason}; ${FRESH_KUBECONFIG} doesn't help: ${retried}` } }
     : { ...known, ...retried, url: access?.cluster.server ?? retried.fresh.cluster.server };
+}
+
+/** Whether the provider deletes something that its own rights come from. */
+async function locksItselfOut(
+  provider: Resource,
+  api: ClusterApi,
+  { state }: StackView,
+  context: ProviderContext,
+): Promise<boolean> {
+  const { objects } = recordedIn(state, [provider.urn]);
+  return (await findAccessObjects(clusterOf(api, context), objects, objects)).length > 0;
 }
 
 /** Resolves to the reason where the fresh kubeconfig can't be used. */

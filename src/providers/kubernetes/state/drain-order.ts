@@ -1,14 +1,15 @@
 /**
  * Keeps a drain in line with Pulumi's dependency graph. A drain deletes recorded objects itself, so each entry that
- * depends on one must be gone by then, if its own deletion may need it. There are three cases:
+ * depends on one must be gone by then, if its own deletion may need it. There are four cases:
  *
- * 1. The drain doesn't delete the dependent: Pulumi destroys it first (`dependentsForPulumi`).
+ * 1. The dependent is no object of this cluster, or has a delete hook: Pulumi destroys it first (`dependentsForPulumi`).
  * 2. The drain deletes it in the same wave: ranks order the two (`ranksOf`).
  * 3. The drain deletes it in a later wave: it goes before the waves (`groupsBeforeWaves`).
+ * 4. It is an object that needs no controller's help: the drain deletes it just before (`dependentFinder`).
  *
  * For example, a claim depends on a storage operator's custom resource, and a database role on a LoadBalancer Service.
  * Pulumi destroys the role. The drain then deletes the claim, and only after it the custom resource and the Service. A
- * ConfigMap that depends on either is left for later: the API server deletes it without anyone's help.
+ * ConfigMap that depends on either goes right before that object.
  */
 import { groupBy } from "../../../core/collections/groups.js";
 import { dependenciesIn, withDependents } from "../../../core/state/dependencies.js";
@@ -48,14 +49,13 @@ function placeDeletions(records: readonly RecordedObject[], deletions: readonly 
   });
 }
 
-/** For each entry, the length of the longest chain of custom resources and other drained entries that depend on it. */
+/** For each entry, the length of the longest chain of Kubernetes objects that depend on it. */
 function heightsOf(
   resources: readonly Resource[],
   records: readonly RecordedObject[],
   placed: readonly PlacedDeletion[],
 ): (urn: string) => number {
-  const custom = records.filter(({ kind }) => isCustom(kind)).map(urnOf);
-  const counted = new Set([...custom, ...placed.flatMap(({ deletedBy }) => deletedBy)]);
+  const counted = new Set([...records.map(urnOf), ...placed.flatMap(({ deletedBy }) => deletedBy)]);
   const heights = new Map<string, number>();
   for (const [{ urn }, dependencies] of [...dependenciesIn(resources)].reverse()) {
     const height = (heights.get(urn) ?? 0) + (counted.has(urn) ? 1 : 0);
@@ -101,8 +101,25 @@ export function groupsBeforeWaves(
     .map((group) => new Set(group.map(({ uid }) => uid)));
 }
 
+/** A `DrainScope.dependentsOf`. `deletable` has the live objects that the drain may delete as dependents, by URN. */
+export function dependentFinder(
+  resources: readonly Resource[],
+  records: readonly RecordedObject[],
+  deletable: ReadonlyMap<string, KubeObject>,
+): (objects: readonly KubeObject[]) => KubeObject[][] {
+  const heightOf = heightsOf(resources, records, []);
+  const find = recordFinder(deletedAmong(records));
+  return (objects) => {
+    const entries = objects.flatMap((object) => find(object)?.resource.urn ?? []);
+    const urns = [...dependentsOf(resources, entries)].filter((urn) => deletable.has(urn));
+    return groupBy(urns, (urn) => String(heightOf(urn)))
+      .sort(([a], [b]) => heightOf(a) - heightOf(b))
+      .map((group) => group.flatMap((urn) => deletable.get(urn) ?? []));
+  };
+}
+
 /** All that depends on any of these entries. One of them is included only if it depends on another. */
-function dependentsOf(resources: readonly Resource[], urns: readonly string[]): Set<string> {
+export function dependentsOf(resources: readonly Resource[], urns: readonly string[]): Set<string> {
   const found = new Set<string>();
   const given = new Set(urns);
   if (given.size === 0) return found;

@@ -1,10 +1,10 @@
 /** What a state records of Kubernetes objects and Helm releases. A value that is still sealed reads as missing. */
-import { textAt } from "../../../core/state/properties.js";
+import { textAt, valueAt } from "../../../core/state/properties.js";
 import { isProvider, packageOf, providerOf, resourcesOf } from "../../../core/state/state.js";
 import type { Resource, State } from "../../../core/state/state.js";
 import { groupOf } from "../../../kubernetes/client/discovery.js";
 import { isContainer, isKind, isSystemNamespace, NAMESPACE, type KindName } from "../../../kubernetes/objects/kinds.js";
-import { keyOf, type Named } from "../../../kubernetes/objects/objects.js";
+import { keyOf, type Named, type Propagation } from "../../../kubernetes/objects/objects.js";
 
 export interface HelmRelease {
   readonly resource: Resource;
@@ -110,16 +110,34 @@ function objectsOfRelease(release: HelmRelease): RecordedObject[] {
   });
 }
 
+/** How Pulumi deletes the object. Helm deletes in the background. */
+export function propagationOf({ resource, release }: RecordedObject): Propagation {
+  const policy = textAt(
+    resource.inputs,
+    "metadata",
+    "annotations",
+    "pulumi.com/deletionPropagationPolicy",
+  )?.toLowerCase();
+  if (release || policy === "background") return "Background";
+  return policy === "orphan" ? "Orphan" : "Foreground";
+}
+
 /** Pulumi would send a delete for this object, and the delete would cascade. */
-export const isDeletedByPulumi = ({ onDestroy, resource }: RecordedObject): boolean =>
-  onDestroy === "deleted" &&
-  !resource.deletedWith &&
-  textAt(resource.inputs, "metadata", "annotations", "pulumi.com/deletionPropagationPolicy")?.toLowerCase() !==
-    "orphan";
+export const isDeletedByPulumi = (record: RecordedObject): boolean =>
+  record.onDestroy === "deleted" && !record.resource.deletedWith && propagationOf(record) !== "Orphan";
+
+/** The API server refuses to delete these namespaces. */
+export const isPermanent = ({ kind, name }: Named): boolean =>
+  isKind(kind, NAMESPACE) && ["default", "kube-system", "kube-public"].includes(name);
 
 /** unwind may delete it in Pulumi's place, once the cluster shows that it is the recorded object. */
 export const isOwnable = (record: RecordedObject): boolean =>
   isDeletedByPulumi(record) && !(isKind(record.kind, NAMESPACE) && isSystemNamespace(record.name));
+
+export function ownerUidsOf({ resource, release }: RecordedObject): string[] {
+  const owners = release ? undefined : valueAt(resource.outputs, "metadata", "ownerReferences");
+  return Array.isArray(owners) ? owners.flatMap((owner) => textAt(owner, "uid") ?? []) : [];
+}
 
 export const isWorkload = ({ kind }: Named): boolean =>
   kind.group === "apps" || kind.group === "batch" || isKind(kind, { group: "", name: "Pod" });

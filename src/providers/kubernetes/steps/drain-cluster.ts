@@ -1,25 +1,30 @@
-/** The step that drains a cluster which this run deletes: all that would outlive it in the cloud, whoever made it. */
+/** The steps that drain a cluster which this run deletes: all that would outlive it in the cloud, whoever made it. */
 import { normalizeAddress } from "../../../core/endpoints/address.js";
 import type { ProviderStep } from "../../../core/provider/provider.js";
-import { resourcesOf, type State } from "../../../core/state/state.js";
+import { withDependencies } from "../../../core/state/dependencies.js";
+import { isDeleted, resourcesOf, type State } from "../../../core/state/state.js";
 import type { Cluster } from "../../../kubernetes/client/discovery.js";
 import { drainScope } from "../../../kubernetes/drain/drain.js";
 import { previewDrain } from "../../../kubernetes/drain/preview.js";
 import { isInScope, type DrainScope } from "../../../kubernetes/drain/scope.js";
+import { isNodeController, nodeRankOf, WAVE_TITLES, type Wave } from "../../../kubernetes/drain/waves.js";
 import { CLAIM, isKind } from "../../../kubernetes/objects/kinds.js";
 import { accessOf, clusterOf, connect, isFailure, kubeconfigText, selectionOf } from "../cluster/connection.js";
-import { sharesAddress, type ClusterApi } from "../cluster/connection.js";
+import { mayBeSameCluster, sharesAddress, type ClusterApi } from "../cluster/connection.js";
+import { clusterResourcesOf } from "../cluster/cluster-resources.js";
 import { matchLiveObjects } from "../cluster/live-objects.js";
 import { deletedByEarlierStacks, recordsOfOthers, withNamespaceContents } from "../cluster/other-stacks.js";
-import { entriesNeedingTheirObject } from "../state/drain-order.js";
+import { dependentsOf, entriesNeedingTheirObject } from "../state/drain-order.js";
 import {
   clusterProviders,
   isWorkload,
   matcherOf,
   recordedIn,
+  urnOf,
   type ObjectMatcher,
   type RecordedObject,
 } from "../state/recorded-objects.js";
+import type { StackDrain } from "./drain-stack.js";
 import type { Planning } from "./planning.js";
 
 /** Objects of later stacks that are looked up, to learn whether they are in this cluster. */
@@ -35,13 +40,13 @@ export async function clusterEnds(api: ClusterApi, { destroy, context }: Plannin
   return false;
 }
 
-/** `own` is the stack's scope there, and `deletes` its entries. Later stacks' objects are left to their own drains. */
+/** It follows the stack's own drain there. Later stacks' objects are left to their own drains. */
 export async function planClusterDrain(
   api: ClusterApi,
-  own: DrainScope,
-  deletes: readonly string[],
-  { stack, destroy, context }: Planning,
-): Promise<ProviderStep> {
+  { scope: own, deletes, targets: ownTargets }: Pick<StackDrain, "scope" | "deletes" | "targets">,
+  planning: Planning,
+): Promise<ProviderStep[]> {
+  const { stack, destroy, context } = planning;
   const cluster = clusterOf(api, context);
   const ours = recordedIn(stack.state).objects;
   const later = recordsOfOthers(destroy, "later");
@@ -50,22 +55,50 @@ export async function planClusterDrain(
   const nodes = runsKarpenter(ours) || !(await hasWorkloads(cluster, later));
   const scope: DrainScope = {
     ...own,
+    stack: stack.name,
+    clusterEnds: true,
     cluster: { nodes, sweepsVolume: (id) => destroy.sweepsVolume(id) },
     spares: (object) => !isInScope(own, object) && (goesLater(object) || isRetainedClaim(object)),
   };
   // The stack's own namespaces have been previewed in full.
   const elsewhere = { ...scope, namespaces: new Set<string>() };
   const deletedEarlier = await deletedByEarlierStacks(api, destroy, context);
-  const { deletions, details } = await previewDrain(cluster, elsewhere, context, deletedEarlier);
-  return {
+  const { targets, deletions, details } = await previewDrain(cluster, elsewhere, context, deletedEarlier);
+  const judged = new Set([...ownTargets, ...targets].map(({ object }) => object.uid));
+  const step = (what: string, through?: Wave): ProviderStep => ({
     kind: "drain",
-    title: `drain the load balancers${nodes ? ", volumes and nodes" : " and volumes"} of the whole cluster at ${cluster.client.server}`,
+    title: `drain the ${what} of the whole cluster at ${cluster.client.server}`,
     details,
     clusterWide: true,
     destroyFirst: entriesNeedingTheirObject(ours, deletions),
     deletes,
-    run: (step) => drainScope({ cluster: clusterOf(api, step), scope, context: step }),
-  };
+    run: (task) => drainScope({ cluster: clusterOf(api, task), scope, context: task }, { through, judged }),
+  });
+  const beforeNodes = deletions.some(({ wave }) => wave === "nodes") ? await entriesNeedingNodes(api, planning) : [];
+  if (beforeNodes.length === 0) return [step(`load balancers${nodes ? ", volumes and nodes" : " and volumes"}`)];
+  const isAboutNodes = (line: string): boolean => line.includes(WAVE_TITLES.nodes);
+  return [
+    { ...step("load balancers and volumes", "installers"), details: details.filter((it) => !isAboutNodes(it)) },
+    { ...step("nodes"), details: details.filter(isAboutNodes), destroyFirst: beforeNodes },
+  ];
+}
+
+/**
+ * What Pulumi destroys while there are nodes: releases whose delete hooks run as pods, and all that depends on a node pool.
+ * The nodes' controller and its dependencies must outlive the nodes, so they are left out.
+ */
+async function entriesNeedingNodes(api: ClusterApi, { stack, context }: Planning): Promise<string[]> {
+  const resources = resourcesOf(stack.state);
+  const { objects } = recordedIn(stack.state);
+  const machines = objects.filter(({ kind }) => nodeRankOf(kind) !== undefined).map(urnOf);
+  const controllers = objects.filter((it) => isWorkload(it) && isNodeController(it)).map(urnOf);
+  const needed = withDependencies(resources, [...machines, ...controllers]);
+  const releases = (await clusterResourcesOf(stack, context))
+    .flatMap(({ live }) => (live && mayBeSameCluster(live.api, api) ? [...live.releases] : []))
+    .filter(([, { hasDeleteHook }]) => hasDeleteHook !== false)
+    .map(([release]) => urnOf(release));
+  const wanted = new Set([...releases, ...dependentsOf(resources, machines)]);
+  return resources.filter((it) => wanted.has(it.urn) && isDeleted(it) && !needed.has(it.urn)).map(({ urn }) => urn);
 }
 
 /** Claims that are `retainOnDelete`, or that Helm keeps. Deleting one would delete a disk that is meant to stay. */
@@ -81,7 +114,7 @@ async function retainedClaims(cluster: Cluster, records: readonly RecordedObject
 
 /** Nodes go as late as they can, but before the controller that has to terminate them. */
 const runsKarpenter = (records: readonly RecordedObject[]): boolean =>
-  records.some((record) => isWorkload(record) && record.name.includes("karpenter"));
+  records.some((record) => isWorkload(record) && isNodeController(record));
 
 async function hasWorkloads(cluster: Cluster, records: readonly RecordedObject[]): Promise<boolean> {
   const workloads = records.filter((record) => isWorkload(record) && record.onDestroy === "deleted");
@@ -104,7 +137,7 @@ export function kubeconfigsIn(state: State): string[] {
 export async function planDrainsOfUnusedClusters(
   usedUrls: readonly string[],
   planning: Planning,
-): Promise<ProviderStep[]> {
+): Promise<{ api: ClusterApi; scope: DrainScope; steps: ProviderStep[] }[]> {
   const { stack, destroy, context } = planning;
   if (destroy.earlierPhaseFollows) return [];
   const accesses = await Promise.all([
@@ -113,7 +146,7 @@ export async function planDrainsOfUnusedClusters(
   ]);
   const planned = new Set(usedUrls.map(normalizeAddress));
   const failures = new Map<string, string>();
-  const steps: ProviderStep[] = [];
+  const drains = [];
   for (const access of accesses) {
     if (access instanceof Error) continue;
     const { server } = access.cluster;
@@ -125,11 +158,12 @@ export async function planDrainsOfUnusedClusters(
     }
     planned.add(normalizeAddress(server));
     failures.delete(server);
-    if (await clusterEnds(api, planning))
-      steps.push(await planClusterDrain(api, { namespaces: new Set() }, [], planning));
+    if (!(await clusterEnds(api, planning))) continue;
+    const scope = { namespaces: new Set<string>(), stack: stack.name, clusterEnds: true };
+    drains.push({ api, scope, steps: await planClusterDrain(api, { scope, deletes: [], targets: [] }, planning) });
   }
   context.report({
     notChecked: [...failures].map(([server, reason]) => `the load balancers and volumes of ${server}: ${reason}`),
   });
-  return steps;
+  return drains;
 }

@@ -14,20 +14,20 @@ import { previewDrain, type PlannedDeletion } from "../../../kubernetes/drain/pr
 import { ifAllowed, type DrainScope } from "../../../kubernetes/drain/scope.js";
 import { withOwners, type DrainTarget } from "../../../kubernetes/drain/targets.js";
 import type { Wave } from "../../../kubernetes/drain/waves.js";
-import { CLAIM, isContainer, isKind } from "../../../kubernetes/objects/kinds.js";
+import { isContainer } from "../../../kubernetes/objects/kinds.js";
 import {
   claimInUseBlocker,
   findOutsideMounts,
   foreignInstanceBlockers,
-  sharedNamespaceBlockers,
+  sharedObjectBlockers,
 } from "../checks/foreign-objects.js";
 import type { LiveResources } from "../cluster/cluster-resources.js";
 import { clusterOf } from "../cluster/connection.js";
-import { drainScopeOf } from "../cluster/live-objects.js";
 import { deletedByEarlierStacks, recordsOfOthers, withNamespaceContents } from "../cluster/other-stacks.js";
 import {
   clientsOfWorkloads,
   dependentsForPulumi,
+  dependentsOf,
   drainedEntries,
   entriesNeedingTheirObject,
   groupsBeforeWaves,
@@ -41,6 +41,7 @@ import {
   urnOf,
   type Recorded,
 } from "../state/recorded-objects.js";
+import { stackScopeOf } from "./drain-scope.js";
 import type { Planning } from "./planning.js";
 
 export interface StackDrainInput {
@@ -49,6 +50,8 @@ export interface StackDrainInput {
   readonly sameCluster: readonly LiveResources[];
   /** The cluster itself is deleted in this run. */
   readonly clusterEnds: boolean;
+  /** URNs of the entries that the rights of any of those groups come from. */
+  readonly access: ReadonlySet<string>;
 }
 
 export interface StackDrain {
@@ -61,6 +64,8 @@ export interface StackDrain {
   readonly deletes: readonly string[];
   /** The whole cluster is drained next, so these steps leave the claims and later waves to that drain. */
   readonly clusterDrainFollows: boolean;
+  /** It pauses something, or an earlier run has. */
+  readonly pauses: boolean;
   readonly steps: readonly ProviderStep[];
 }
 
@@ -73,9 +78,14 @@ export async function planStackDrain(input: StackDrainInput, planning: Planning)
   const inCluster = mergeRecorded(sameCluster.map(({ recorded }) => recorded));
   const clusterDrainFollows = clusterEnds && !destroy.earlierPhaseFollows && !destroy.fullOnly;
 
-  const unranked = scopeOf(input, inCluster, planning);
+  const unranked = await stackScopeOf(input, inCluster, planning);
   const deletedEarlier = await deletedByEarlierStacks(api, destroy, context);
-  const { targets, deletions, details } = await previewDrain(cluster, unranked, context, deletedEarlier);
+  const { targets, deletions, details, cascades, pauses } = await previewDrain(
+    cluster,
+    unranked,
+    context,
+    deletedEarlier,
+  );
   const scope = { ...unranked, rankOf: ranksOf(resources, inCluster.objects, deletions) };
 
   const laterRecords = [...recordsOfOthers(destroy, "later"), ...inCluster.objects].filter(isDeletedByPulumi);
@@ -90,10 +100,16 @@ export async function planStackDrain(input: StackDrainInput, planning: Planning)
   const foreignMounts = (mounts ?? []).filter(
     (mount) => !withOwners(mount).some((it) => findRecord(it) ?? deletedEarlier.has(it)),
   );
+  const inventory = cascades.flatMap(({ source, outside }) => (source.remote ? [] : outside));
   context.report({
     blockers: [
       ...foreignInstances(targets),
-      ...(await sharedNamespaceBlockers(cluster, scope, inCluster.releases, destroy)),
+      ...(await sharedObjectBlockers(
+        cluster,
+        scope,
+        { owned: group.live.objects.owned, inventory, ownReleases: inCluster.releases },
+        destroy,
+      )),
       ...(await Promise.all(foreignMounts.map((mount) => claimInUseBlocker(cluster, mount)))),
     ],
   });
@@ -111,10 +127,14 @@ export async function planStackDrain(input: StackDrainInput, planning: Planning)
   ];
   const destroyedFirst = withDependents(resources, destroyFirst);
   const deletes = entriesOf(deletions).filter((urn) => !destroyedFirst.has(urn));
-  const drain = { group, inCluster, scope, targets, deletes, clusterDrainFollows };
+  const drain = { group, inCluster, scope, targets, deletes, clusterDrainFollows, pauses };
   if (containers.length + details.length + destroyFirst.length === 0) return { ...drain, steps: [] };
 
   const beforeWaves = groupsBeforeWaves(resources, inCluster.objects, deletions);
+  const judged = new Set(targets.map(({ object }) => object.uid));
+  const goneByThen = matcherOf(inCluster.objects.filter((record) => destroyedFirst.has(urnOf(record))));
+  const remainingDependents: DrainScope["dependentsOf"] = (objects) =>
+    (scope.dependentsOf?.(objects) ?? []).map((found) => found.filter((it) => !goneByThen(it)));
   const stepFor = (part: DrainScope, through?: Wave): Pick<ProviderStep, "kind" | "runsBefore" | "run"> => ({
     kind: "drain",
     runsBefore: group.recorded.objects.filter(isContainer).map(urnOf),
@@ -123,7 +143,12 @@ export async function planStackDrain(input: StackDrainInput, planning: Planning)
         const [blocker] = step.forced("foreign") ? [] : foreignInstances(found);
         if (blocker) throw new UnwindError(blocker);
       }
-      return drainScope({ cluster: clusterOf(api, step), scope: part, context: step }, { through, beforeWaves, check });
+      const work = {
+        cluster: clusterOf(api, step),
+        scope: { ...part, dependentsOf: remainingDependents },
+        context: step,
+      };
+      return drainScope(work, { through, beforeWaves, judged, check });
     },
   });
   const title = `drain ${titleOf(scope)}`;
@@ -141,21 +166,6 @@ export async function planStackDrain(input: StackDrainInput, planning: Planning)
   return { ...drain, steps: [early, main] };
 }
 
-function scopeOf({ group, sameCluster }: StackDrainInput, inCluster: Recorded, planning: Planning): DrainScope {
-  const { stack, destroy } = planning;
-  // A claim in another connection's namespace is left to that namespace's drain, which may delete the pods there.
-  const others = drainScopeOf(sameCluster.filter((it) => it !== group).flatMap(({ live }) => live.objects.owned));
-  const owned = group.live.objects.owned.filter(
-    ({ object }) => !(isKind(object.kind, CLAIM) && others.namespaces.has(object.namespace ?? "")),
-  );
-  const records = [...inCluster.objects, ...recordsOfOthers(destroy, "earlier", "alongside", "later")];
-  return {
-    ...drainScopeOf(owned),
-    retains: matcherOf(records.filter(({ onDestroy }) => onDestroy === "retained")),
-    rankOf: ranksOf(resourcesOf(stack.state), inCluster.objects),
-  };
-}
-
 /** The releases whose delete hook needs a claim or a load balancer of their own. */
 const releasesWithHooks = (groups: readonly LiveResources[]): string[] =>
   groups
@@ -164,17 +174,26 @@ const releasesWithHooks = (groups: readonly LiveResources[]): string[] =>
     .map(([release]) => urnOf(release));
 
 function dependentsToDestroyFirst(
-  { group, sameCluster }: StackDrainInput,
+  { group, sameCluster, clusterEnds }: StackDrainInput,
   resources: readonly Resource[],
   inCluster: Recorded,
   deletions: readonly PlannedDeletion[],
 ): string[] {
   const drained = drainedEntries(inCluster.objects, deletions);
-  // Of the connections that are drained by now, only objects that need no help are left. A Helm hook may need anything.
-  const drainedGroups = sameCluster.slice(0, sameCluster.indexOf(group) + 1);
-  const selfSufficient = new Set([...drained, ...drainedGroups.flatMap(({ recorded }) => recorded.objects.map(urnOf))]);
+  // The drain deletes this connection's dependents itself. Another connection may lead through a drained Service, and a
+  // Helm hook may need anything.
+  const selfSufficient = new Set([...drained, ...group.recorded.objects.map(urnOf)]);
+  // In a cluster that goes, any release may hold a controller that the drain of the whole cluster needs.
+  const declared = inCluster.objects.filter(({ release }) => !release && !clusterEnds);
+  const dependents = dependentsOf(
+    resources,
+    drainedEntries(
+      declared,
+      deletions.filter((it) => it.needsController),
+    ),
+  );
   for (const [release, { hasDeleteHook }] of sameCluster.flatMap(({ live }) => [...live.releases])) {
-    if (hasDeleteHook !== false) selfSufficient.delete(urnOf(release));
+    if (hasDeleteHook !== false || dependents.has(urnOf(release))) selfSufficient.delete(urnOf(release));
   }
   return dependentsForPulumi(resources, drained, selfSufficient);
 }

@@ -3,7 +3,7 @@ import type { ProviderContext, ProviderStep } from "../../../core/provider/provi
 import { isDeleted } from "../../../core/state/state.js";
 import type { LiveResources } from "../cluster/cluster-resources.js";
 import { clusterOf } from "../cluster/connection.js";
-import { findRevision } from "../cluster/helm.js";
+import { findRevision } from "../cluster/helm-revision.js";
 import { matchLiveObjects } from "../cluster/live-objects.js";
 import { urnOf, type HelmRelease } from "../state/recorded-objects.js";
 
