@@ -8,7 +8,7 @@ import * as random from "@pulumi/random";
 import { parse } from "yaml";
 import * as k from "../support/kube.js";
 import { chartOf, clusterOwner, declarer } from "../support/kube-stacks.js";
-import { finalizing, provisioning, recreating, stopOperators } from "../support/operators.js";
+import { finalizing, provisioning, recreating, stopOperators, terminating } from "../support/operators.js";
 import { startCluster } from "../support/servers.js";
 import { blockers, createWorld, outcomes, removeWorlds, unique } from "../support/world.js";
 
@@ -233,7 +233,7 @@ describe("a cluster of its own", () => {
 
       released = finalizing(api, k.service(), k.BALANCER_FINALIZER, { workload: controller });
       disks = provisioning(api, { workload: driver });
-      terminated = finalizing(api, nodeClaim, "karpenter.sh/termination", {
+      terminated = terminating(api, nodeClaim, {
         before: async () => (seen.atNodes = [await api.exists(budget), disks.length]),
       });
       const onEvent = async ({ type, step }) => {

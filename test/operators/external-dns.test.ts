@@ -6,7 +6,7 @@ import * as k from "../support/kube.js";
 import { declarer } from "../support/kube-stacks.js";
 import { finalizing, stopOperators } from "../support/operators.js";
 import { createWorld, unique } from "../support/world.js";
-import { assertFinished, plainDestroy } from "./support/compare.js";
+import { assertFinished, assertRefused, plainDestroy } from "./support/compare.js";
 import { externalDnsArgs, HOSTNAME, startExternalDns } from "./support/external-dns.js";
 import { playKubelets, stopWith, SYSTEM_NODE, systemWorkload } from "./support/kubelet.js";
 import { startServers } from "./support/servers.js";
@@ -106,9 +106,11 @@ describe("a cluster that goes, beside external-dns", () => {
       assert.deepEqual([code !== 0, await aws.exists(zone.id)], [isLeft, isLeft], stderr);
     });
 
-    it("unwind lets external-dns empty it, and deletes it unforced", async () => {
-      const { world, zone } = await stage({ zoneGoes: true });
-      assertFinished(await world.unwind("destroy", "--timeout", "3m"));
+    it("unwind refuses with all intact, naming the records, and finishes when forced", async () => {
+      const { world, zone, names, domain } = await stage({ zoneGoes: true });
+      const flags = assertRefused(await world.unwind("destroy"), `shop.${domain}`);
+      assert.ok((await names()).includes("shop"));
+      assertFinished(await world.unwind("destroy", "--timeout", "3m", ...flags));
       assert.equal(await aws.exists(zone.id), false);
     });
   });

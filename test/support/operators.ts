@@ -65,3 +65,65 @@ export async function recreating(api, namespace) {
     if (going) await api.patch({ ...pair[0], metadata: going.metadata }, { metadata: { finalizers: null } });
   });
 }
+
+export const CASCADE = "resources-finalizer.argocd.argoproj.io";
+
+/** An Application that heals these manifests, with the status that Argo CD would have given it. */
+export const application = (namespace, name, destination, manifests = [], syncOptions) =>
+  object("argoproj.io/v1alpha1", "Application", namespace, name, {
+    spec: { project: "default", destination, syncPolicy: { automated: { selfHeal: true }, syncOptions } },
+    status: {
+      resources: manifests.map(({ apiVersion, kind, metadata: { namespace, name } }) => {
+        return { group: apiVersion.split("/").at(-2), kind, namespace, name };
+      }),
+    },
+  });
+
+/** Argo CD: while the Application syncs, it puts back what is missing at once. Returns the names that it has put back. */
+export function healing(api, app, manifests) {
+  const healed = [];
+  loop(async () => {
+    for (const it of manifests) {
+      if ((await api.exists(it)) || !(await api.get(app))?.spec.syncPolicy.automated) continue;
+      await api.create(it);
+      healed.push(it.metadata.name);
+    }
+  });
+  return healed;
+}
+
+const FLUX_FINALIZER = "finalizers.fluxcd.io";
+
+/** A Kustomization that prunes these manifests, with the finalizer and the status that Flux would have given it. */
+export const kustomization = (namespace, name, manifests, spec = {}) =>
+  object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", namespace, name, {
+    metadata: { finalizers: [FLUX_FINALIZER] },
+    spec: { interval: "1m", prune: true, ...spec },
+    status: {
+      inventory: {
+        entries: manifests.map(({ apiVersion, kind, metadata: { namespace = "", name } }) => {
+          return { id: [namespace, name, apiVersion.split("/").at(-2) ?? "", kind].join("_") };
+        }),
+      },
+    },
+  });
+
+/** Flux: prunes a deleted Kustomization's manifests, but lets go of a suspended one without pruning. */
+export const pruning = (api, it, manifests) =>
+  finalizing(api, it, FLUX_FINALIZER, {
+    before: async () => (await api.get(it)).spec.suspend || Promise.all(manifests.map(api.remove)),
+  });
+
+/** Karpenter: terminates a deleted NodeClaim, but only once no pod and no budget forbids eviction. */
+export const terminating = (api, like, { before = async () => {}, ...options } = {}) =>
+  finalizing(api, like, "karpenter.sh/termination", {
+    ...options,
+    async before(name) {
+      const pods = await api.list(object("v1", "Pod"));
+      const budgets = await api.list(object("policy/v1", "PodDisruptionBudget"));
+      if (budgets.length > 0 || pods.some(({ metadata }) => metadata.annotations?.["karpenter.sh/do-not-disrupt"])) {
+        throw new Error("The node can't be emptied yet.");
+      }
+      await before(name);
+    },
+  });

@@ -173,7 +173,7 @@ describe("the order that a state gives", () => {
     const rankOf = ranksOf(state.resources, recordedIn(state).objects);
     assert.deepEqual(
       ["topic", "broker", "undeclared"].map((uid) => rankOf({ uid, kind: {} })),
-      [0, 1, undefined],
+      [0, 2, undefined],
     );
   });
 
