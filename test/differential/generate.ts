@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { BACKEND_PATHS } from "./backend-paths.js";
 import { repair } from "./repair.js";
-import { KINDS, PROVIDERS, resourcesOf, SCARS, SERVING } from "./scenario.js";
+import { KINDS, PROVIDERS, resourcesOf, SCARS, SERVING, SINGLE_OBJECTS } from "./scenario.js";
 
 /** Each draw depends on its label alone, so a new variation leaves the rest of every seed's scenario as it was. */
 function dice(path) {
@@ -99,6 +99,8 @@ function drawOptions({ pick, maybe }, kind, providers, before, below) {
     origin: maybe("origin", 0.2, ["import", "get"]),
     alias: maybe("alias", 0.04),
     hook: maybe("hook", 0.15),
+    finalizer: SINGLE_OBJECTS.includes(kind) ? maybe("finalizer", 0.3) : undefined,
+    owner: SINGLE_OBJECTS.includes(kind) ? maybe("owner", 0.5, idsOf(before, ["configMap", "clusterRole"])) : undefined,
     calls: kind === "webhook" ? pick("calls", idsOf(earlier, SERVING)) : undefined,
     through: kind === "file" ? maybe("through", 0.9, services) : undefined,
     group: kind === "groupRoles" ? pick("group", idsOf(earlier, ["group"])) : undefined,

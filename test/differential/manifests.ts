@@ -8,6 +8,8 @@ export const nameOf = (prefix, { id, kind }) => (GLOBAL.includes(kind) ? `${pref
 /** The name of the namespace or realm that a resource is in. */
 export const containerOf = (prefix, resource) => `${prefix}-${resource.in ?? "outside"}`;
 
+export const finalizerOf = (prefix) => `example.com/${prefix}`;
+
 /** No pod starts on the test cluster, so nothing is awaited. */
 const annotations = { "pulumi.com/skipAwait": "true" };
 const ports = [{ port: 443 }];
@@ -43,7 +45,7 @@ const BODIES = {
   webhook: () => ({ apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingWebhookConfiguration" }),
 };
 
-/** Every Kubernetes object of a scenario is made here, so this is the place for finalizers and owner references. */
+/** Every Kubernetes object of a scenario is made here. */
 export function manifest(kind, name, namespace) {
   const body = BODIES[kind](name);
   return { ...body, metadata: { ...body.metadata, name, ...(!GLOBAL.includes(kind) && { namespace }) } };

@@ -6,7 +6,7 @@ import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { ROOT } from "../../lab/checkout.js";
-import { bundle, containerOf, manifest, nameOf, webhook } from "./manifests.js";
+import { bundle, containerOf, finalizerOf, manifest, nameOf, webhook } from "./manifests.js";
 import { KINDS, resourceOf } from "./scenario.js";
 
 /** A file whose provider may need a Service to reach it, as a database's roles do. */
@@ -109,6 +109,13 @@ export async function program(copy, stackName, step = {}, makeByHand = undefined
     const args = resource.calls ? webhook(name, serviceOf(resource.calls)) : manifest(resource.kind, name, namespace);
     // An import takes over no field of another manager, and new data would replace the ConfigMap.
     if (resource.origin) delete args.data;
+    if (resource.finalizer) args.metadata.finalizers = [finalizerOf(prefix)];
+    if (resource.owner) {
+      const { apiVersion, kind, metadata } = made.get(resource.owner);
+      args.metadata.ownerReferences = [
+        { apiVersion, kind, name: metadata.name, uid: metadata.uid, blockOwnerDeletion: true },
+      ];
+    }
     const group = args.apiVersion === "v1" ? "core" : args.apiVersion.split(/[./]/)[0];
     return register(k8s[group].v1[args.kind], args);
   }

@@ -59,11 +59,16 @@ function repairResource(resource, stack, siblings, earlier) {
     protect: isManaged,
     retainOnDelete: isManaged,
     alias: !resource.origin && !isGroup,
+    finalizer: !resource.origin,
+    owner: !resource.origin && mayOwn(sibling(resource.owner), resource),
     // The lab's language host is too old for hooks, and only an inline program runs without it.
     hook: isManaged && !isGroup && stack.project === "inline",
   });
   return true;
 }
+
+/** An owner reference can't cross namespaces. */
+const mayOwn = (owner, resource) => owner && (owner.kind === "clusterRole" || owner.in === resource.in);
 
 function repairStack(stack, index) {
   const isFolder = !stack.project;
@@ -107,6 +112,10 @@ function repairScars(scenario) {
   }
   scenario.scars = scars;
   keepIf(scenario, { scars: scars.length > 0 });
+
+  // The garbage collector would race with the scar, or with its repair.
+  const scarred = scars.map(({ resource }) => resource).filter(Boolean);
+  for (const it of resourcesOf(scenario)) keepIf(it, { owner: ![it.owner, it.in].some((id) => scarred.includes(id)) });
 
   // A file that has lost its way in can never be deleted.
   const broken = scarsOf(scenario, "deletedByHand", "remadeByHand", "cutReplacement", "cutDeleteBeforeReplace");

@@ -5,6 +5,7 @@ import { createCopy } from "./copy.js";
 import { deploy } from "./deploy.js";
 import { judge } from "./judge.js";
 import { cleanUp, observe } from "./observe.js";
+import { startOperator } from "./operator.js";
 import { destroyPlainly } from "./plain.js";
 import { applyScars } from "./scars.js";
 import { destroyWithUnwind } from "./unwind.js";
@@ -18,6 +19,7 @@ async function both(promises) {
 /** Resolves to `{ faults, plain, unwind, log }`. Throws where the scenario couldn't be staged, which judges nothing. */
 export async function runRound(scenario, { checkout = ROOT, pulumiBin, keepFiles = false } = {}) {
   const copies = await Promise.all([createCopy(scenario, pulumiBin), createCopy(scenario, pulumiBin)]);
+  const operators = await Promise.all(copies.map(startOperator));
   try {
     const [twin, before] = await both(
       copies.map(async (copy) => {
@@ -36,5 +38,6 @@ export async function runRound(scenario, { checkout = ROOT, pulumiBin, keepFiles
     return { faults: judge(scenario, { before, plain, unwind }), plain, unwind, log };
   } finally {
     await Promise.all(copies.map((copy) => cleanUp(copy, { keepFiles })));
+    await Promise.all(operators.map((stop) => stop()));
   }
 }

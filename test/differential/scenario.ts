@@ -43,6 +43,12 @@ export const SERVING = ["service", "loadBalancer", "release", "chart", "configGr
 /** Kinds that can be made by hand, and so imported, read with `.get` or made anew. */
 export const HAND_MADE = ["namespace", "clusterRole", "configMap", "realm", "group"];
 
+/**
+ * Kinds that may have `finalizer`, which a scripted operator clears a second after the delete, and `owner`, an earlier
+ * ConfigMap or ClusterRole of the stack with which the garbage collector deletes them.
+ */
+export const SINGLE_OBJECTS = ["configMap", "secret", "service", "loadBalancer", "claim", "deployment"];
+
 /** Without `provider`, a resource has an explicit provider that holds its own kubeconfig or password. */
 export const PROVIDERS = {
   kubernetes: ["default", "default", "ambient", "secret", "file", "relative", "context", "limited", "namespaced"],
