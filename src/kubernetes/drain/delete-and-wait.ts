@@ -12,14 +12,7 @@ import { awaitedDependents } from "../objects/owners.js";
 import { allowEviction } from "./nodes.js";
 import { removeObstructions } from "./registrations.js";
 import { cleanupFinalizersOf, nodeRankOf } from "./waves.js";
-import { missingRight, type DrainContext, type DrainScope } from "./scope.js";
-
-/** A drain under way. */
-export interface Drain {
-  readonly cluster: Cluster;
-  readonly scope: DrainScope;
-  readonly context: DrainContext;
-}
+import { missingRight, type Drain, type DrainScope } from "./scope.js";
 
 export interface Stall {
   readonly objects: readonly [KubeObject, ...KubeObject[]];

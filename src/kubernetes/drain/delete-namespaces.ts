@@ -2,7 +2,8 @@
 import { UnwindError } from "../../core/errors.js";
 import { listDrainTargets } from "./targets.js";
 import { describe, type KubeObject } from "../objects/objects.js";
-import { deleteAndWait, type Drain } from "./delete-and-wait.js";
+import { deleteAndWait } from "./delete-and-wait.js";
+import type { Drain } from "./scope.js";
 
 /** The namespace controller waits five seconds before it begins. */
 const STALL_AFTER = 8000;

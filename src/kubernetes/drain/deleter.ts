@@ -4,9 +4,9 @@ import { groupBy } from "../../core/collections/groups.js";
 import { truncateList } from "../../core/text.js";
 import type { DrainTarget } from "./targets.js";
 import { describe, keyOf, type KubeObject } from "../objects/objects.js";
-import { deleteAndWait, type Drain } from "./delete-and-wait.js";
+import { deleteAndWait } from "./delete-and-wait.js";
 import { externalResourcesOf, isInstaller, isNeverDrained, isRoute, nodeRankOf } from "./waves.js";
-import { isDeletedWithContainer, isInScope, type DrainContext, type DrainScope } from "./scope.js";
+import { isDeletedWithContainer, isInScope, type DrainContext, type DrainScope, type Drain } from "./scope.js";
 
 /** How often one name may come back, and how often more may turn up under new names, before the drain gives up. */
 const MAX_RECREATIONS = 3;

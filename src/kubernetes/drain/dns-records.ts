@@ -10,10 +10,8 @@ import { pause } from "../../core/time/wait.js";
 import type { Cluster } from "../client/discovery.js";
 import { DEPLOYMENT } from "../objects/kinds.js";
 import { describe, list, objectOf, type KubeObject, type Manifest } from "../objects/objects.js";
-import type { Drain } from "./delete-and-wait.js";
 import { OPERATORS, type DnsSettings } from "./operators.js";
-import { ifAllowed, isInScope, type DrainContext, type DrainScope } from "./scope.js";
-import type { DrainTarget } from "./targets.js";
+import { ifAllowed, isInScope, type DrainContext, type DrainScope, type Drain } from "./scope.js";
 
 interface Container {
   readonly image?: string;
@@ -59,7 +57,7 @@ export async function findDnsRecords(
   { client }: Cluster,
   scope: DrainScope,
   context: Pick<DrainContext, "report">,
-  targets: readonly DrainTarget[],
+  targets: readonly { readonly object: KubeObject; readonly hostnames?: readonly string[] }[],
 ): Promise<DnsRecord[]> {
   const sources = targets.filter(({ hostnames }) => hostnames?.length);
   if (sources.length === 0) return [];

@@ -21,7 +21,6 @@ import { waitFor } from "../../core/time/wait.js";
 import type { Kind } from "../client/discovery.js";
 import { CLAIM, isKind } from "../objects/kinds.js";
 import { cascadeBlockers, findCascades, judgeExternalResources, leakedCloudResource } from "./cascades.js";
-import type { Drain } from "./delete-and-wait.js";
 import { deletedFor, Deleter } from "./deleter.js";
 import { awaitDnsCleanup, findDnsRecords } from "./dns-records.js";
 import { listSyncingObjects } from "./gitops.js";
@@ -31,6 +30,7 @@ import { isDead, removeRegistrations } from "./registrations.js";
 import { awaitVolumeDeletion, claimsToDelete, podsToDelete, volumesInScope } from "./storage.js";
 import { isDeclared, listDrainTargets, withOwners, type DrainTarget, type DrainTargets } from "./targets.js";
 import { WAVES, type Wave } from "./waves.js";
+import type { Drain } from "./scope.js";
 
 export interface DrainOptions {
   /** Stop after this wave. The webhooks and APIServices that are alive then stay registered. */

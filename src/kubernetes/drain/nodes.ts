@@ -2,8 +2,7 @@
 import { truncateList } from "../../core/text.js";
 import { DISRUPTION_BUDGET, POD } from "../objects/kinds.js";
 import { describe, list, listObjects, mergePatch, objectOf, remove } from "../objects/objects.js";
-import type { Drain } from "./delete-and-wait.js";
-import { ifAllowed } from "./scope.js";
+import { ifAllowed, type Drain } from "./scope.js";
 import { NODE_PROVISIONERS } from "./waves.js";
 
 /** Removes both, in every namespace. It is only for a cluster that goes. */

@@ -19,11 +19,10 @@ import { isKind, NAMESPACE } from "../objects/kinds.js";
 import { describe, getObject, keyOf, list, mergePatch, objectOf, read } from "../objects/objects.js";
 import type { Address, KubeObject, Manifest, Named } from "../objects/objects.js";
 import { deletedSyncingObjects } from "./cascades.js";
-import type { Drain } from "./delete-and-wait.js";
 import { isResumingOwner, listSyncingObjects, type SyncingObject } from "./gitops.js";
 import type { FieldChange } from "./operators.js";
 import { patchOf, PAUSE_RECORD, pauseRecordOf, undoing, withoutPause, type PauseRecord } from "./pause-record.js";
-import { ifAllowed, isInScope, type DrainScope } from "./scope.js";
+import { ifAllowed, isInScope, type DrainScope, type Drain } from "./scope.js";
 
 export interface Pause {
   readonly target: SyncingObject;

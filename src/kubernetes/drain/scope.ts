@@ -1,7 +1,7 @@
 /** What a drain may touch, and how it reports to its caller. */
 import type { StepContext } from "../../core/provider/provider.js";
 import { isForbidden } from "../client/client.js";
-import { resourceOf, type Kind } from "../client/discovery.js";
+import { resourceOf, type Cluster, type Kind } from "../client/discovery.js";
 import { keyOf, type KubeObject, type Named, type Propagation } from "../objects/objects.js";
 import type { Sync } from "./operators.js";
 
@@ -45,6 +45,13 @@ export interface DrainScope {
 }
 
 export type DrainContext = Pick<StepContext, "forced" | "finalizerGraceMs" | "deleteTimeoutMs" | "waiting" | "report">;
+
+/** A drain under way. */
+export interface Drain {
+  readonly cluster: Cluster;
+  readonly scope: DrainScope;
+  readonly context: DrainContext;
+}
 
 /** It is deleted whatever the drain does: with its namespace, with its CRD or by itself. */
 export const isInScope = (scope: DrainScope, object: Named & { kind: Partial<Kind>; uid?: string }): boolean =>

@@ -2,8 +2,8 @@
 import type { Findings } from "../../core/provider/provider.js";
 import { withOwners, type DrainTarget } from "./targets.js";
 import type { Cluster } from "../client/discovery.js";
-import { awaitGone, type Drain } from "./delete-and-wait.js";
-import { ifAllowed, isInScope, type DrainContext, type DrainScope } from "./scope.js";
+import { awaitGone } from "./delete-and-wait.js";
+import { ifAllowed, isInScope, type DrainContext, type DrainScope, type Drain } from "./scope.js";
 import { ownerLookup } from "../objects/owners.js";
 import { describeVolume, listVolumes, mountsOf, type Volume } from "../objects/volumes.js";
 

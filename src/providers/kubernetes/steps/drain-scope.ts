@@ -6,6 +6,7 @@ import type { DrainScope } from "../../../kubernetes/drain/scope.js";
 import { isNeverDrained, nodeRankOf } from "../../../kubernetes/drain/waves.js";
 import { CLAIM, isKind } from "../../../kubernetes/objects/kinds.js";
 import { keyOf, type KubeObject } from "../../../kubernetes/objects/objects.js";
+import type { LiveResources } from "../cluster/cluster-resources.js";
 import { containingNamespace, drainScopeOf } from "../cluster/live-objects.js";
 import { recordsOfOthers, withNamespaceContents } from "../cluster/other-stacks.js";
 import { dependentFinder, ranksOf } from "../state/drain-order.js";
@@ -18,8 +19,17 @@ import {
   urnOf,
   type Recorded,
 } from "../state/recorded-objects.js";
-import type { StackDrainInput } from "./drain-stack.js";
 import type { Planning } from "./planning.js";
+
+export interface StackDrainInput {
+  readonly group: LiveResources;
+  /** The stack's groups in the same cluster, this one included, in the order in which they are drained. */
+  readonly sameCluster: readonly LiveResources[];
+  /** The cluster itself is deleted in this run. */
+  readonly clusterEnds: boolean;
+  /** URNs of the entries that the rights of any of those groups come from. */
+  readonly access: ReadonlySet<string>;
+}
 
 export async function stackScopeOf(
   input: StackDrainInput,

@@ -41,18 +41,8 @@ import {
   urnOf,
   type Recorded,
 } from "../state/recorded-objects.js";
-import { stackScopeOf } from "./drain-scope.js";
+import { stackScopeOf, type StackDrainInput } from "./drain-scope.js";
 import type { Planning } from "./planning.js";
-
-export interface StackDrainInput {
-  readonly group: LiveResources;
-  /** The stack's groups in the same cluster, this one included, in the order in which they are drained. */
-  readonly sameCluster: readonly LiveResources[];
-  /** The cluster itself is deleted in this run. */
-  readonly clusterEnds: boolean;
-  /** URNs of the entries that the rights of any of those groups come from. */
-  readonly access: ReadonlySet<string>;
-}
 
 export interface StackDrain {
   readonly group: LiveResources;
