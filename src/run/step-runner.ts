@@ -123,6 +123,7 @@ export class StepRunner {
         return this.#editor.edit(action.edit, title, signal);
       case "pass":
         await this.#editor.beginStep(signal);
+        if (action.skipped.length > 0) await this.#dropSkipped(action.skipped, signal);
         return this.#destroy(action.targets, PASS_MESSAGE, signal);
       case "destroy":
         this.#isDestroyed = this.#isCleared;
@@ -163,6 +164,15 @@ export class StepRunner {
     if (isProven) return;
     this.progress.forgotten += dropped.length;
     this.#closingCheck.skip(dropped);
+  }
+
+  /** Where the state can't be edited, Pulumi deletes these itself. */
+  async #dropSkipped(urns: readonly string[], signal: AbortSignal): Promise<void> {
+    if (await this.#editor.checkBeforeDirectDelete(new Set(), signal)) {
+      return this.#drop(urns, "they are deletedWith another resource, so Pulumi sends no delete for them", true, signal);
+    }
+    this.#pulumi.warn("resources with deletedWith are deleted one by one, as the state may not be imported");
+    await this.#pulumi.destroy(urns, PASS_MESSAGE, signal);
   }
 
   async #forget({ url, providers }: Endpoint, evidence: string, signal: AbortSignal): Promise<void> {

@@ -13,7 +13,8 @@
 import { packagesOf, rankOf } from "../provider/phases.js";
 import type { Provider, ProviderStep } from "../provider/provider.js";
 import { dependenciesIn, referencedUrns, withDependents } from "../state/dependencies.js";
-import { isDeleted, isManaged, isProvider, packageOf, type Resource } from "../state/state.js";
+import { drop } from "../state/edits.js";
+import { duplicateUrns, hasDeleteHook, isDeleted, isManaged, isProvider, packageOf, resourcesOf, type Resource } from "../state/state.js";
 import { pluralize, truncateList } from "../text.js";
 import type { StepDraft } from "./plan.js";
 
@@ -35,9 +36,12 @@ export const providerDraft = (provider: Provider, step: ProviderStep): StepDraft
 /** Keeps track of what is left of a stack while its steps are laid out. */
 export class PassPlanner {
   #left: readonly Resource[];
+  /** The packages of the resources that the stack manages. */
+  readonly #packages: ReadonlySet<string>;
 
   constructor(resources: readonly Resource[]) {
     this.#left = resources;
+    this.#packages = new Set(resources.filter(isManaged).map(packageOf));
   }
 
   get left(): readonly Resource[] {
@@ -51,15 +55,28 @@ export class PassPlanner {
 
   /** A pass over these URNs and their dependents, or none if it would delete nothing. `why` ends its title. */
   pass(urns: Iterable<string>, why: string): StepDraft[] {
-    const reached = withDependents(this.#left, urns);
+    const reached = this.#reach(urns);
     const going = this.#left.filter(({ urn }) => reached.has(urn));
     const managed = going.filter(isManaged);
     if (managed.length === 0) return [];
-    const targets = targetsFor(this.#left, reached);
+    const skipped = deletedWithOthers(going, reached).map(({ urn }) => urn);
+    const targets = targetsFor(resourcesOf(drop(skipped)({ resources: this.#left })), reached);
     this.remove(reached);
     const packages = truncateList([...new Set(managed.map(packageOf))]);
     const title = `destroy ${pluralize(managed.length, `${packages} resource`)} ${why}`;
-    return [{ kind: "destroy", title, action: { type: "pass", targets } }];
+    const details = skipped.length > 0 ? [`send no delete for ${pluralize(skipped.length, "resource")} with deletedWith`] : undefined;
+    return [{ kind: "destroy", title, details, action: { type: "pass", targets, skipped } }];
+  }
+
+  /** These URNs and their dependents. An entry that only Pulumi can skip also takes along what it is `deletedWith`. */
+  #reach(urns: Iterable<string>): Set<string> {
+    const reached = withDependents(this.#left, urns);
+    const duplicates = duplicateUrns(this.#left);
+    const owners = deletedWithOthers(this.#left.filter(({ urn }) => reached.has(urn)), reached)
+      .filter((it) => hasDeleteHook(it) || duplicates.has(it.urn))
+      .flatMap((it) => ownersOf(this.#left, it))
+      .filter((urn) => !reached.has(urn));
+    return owners.length > 0 ? this.#reach([...reached, ...owners]) : reached;
   }
 
   /** All that comes before the last destroy. Without `split`, that is the providers' steps alone. */
@@ -71,7 +88,7 @@ export class PassPlanner {
 
     // A pass follows dependents into other providers' resources, whose own steps must then move up.
     const passAfterSteps = (urns: readonly string[], why: string): StepDraft[] => {
-      const reached = withDependents(this.#left, urns);
+      const reached = this.#reach(urns);
       const due = [...unplaced.keys()].filter(({ runsBefore }) => runsBefore?.some((urn) => reached.has(urn)));
       return [...due.flatMap(place), ...this.pass(urns, why)];
     };
@@ -96,10 +113,29 @@ export class PassPlanner {
       if (!othersRemain) return drafts;
       const pass = passAfterSteps(own, "before the rest, which may host their API");
       const check: StepDraft[] =
-        provider.observe && drafts.length + pass.length > 0 ? [closingCheckDraft([provider], false)] : [];
+        provider.observe && packagesOf(provider).some((name) => this.#packages.has(name)) ? [closingCheckDraft([provider], false)] : [];
       return [...drafts, ...pass, ...check];
     });
   }
+}
+
+/**
+ * Pulumi skips the delete of a `deletedWith` entry only if that other resource goes in the same operation. A plain destroy
+ * always skips it. So a pass that lacks the other resource drops these entries first, with all that is `deletedWith` them.
+ */
+function deletedWithOthers(going: readonly Resource[], reached: ReadonlySet<string>): Resource[] {
+  const skipped = new Set<string>();
+  return going.filter((it) => {
+    const isSkipped = it.deletedWith !== undefined && !isProvider(it) && (!reached.has(it.deletedWith) || skipped.has(it.deletedWith));
+    if (isSkipped) skipped.add(it.urn);
+    return isSkipped;
+  });
+}
+
+/** The URNs that it is `deletedWith`, directly or through others. */
+function ownersOf(resources: readonly Resource[], { deletedWith }: Resource): string[] {
+  const owner = resources.find(({ urn }) => urn === deletedWith);
+  return owner ? [owner.urn, ...ownersOf(resources.slice(0, resources.indexOf(owner)), owner)] : [];
 }
 
 export const closingCheckDraft = (providers: readonly Provider[], isLast: boolean): StepDraft => ({

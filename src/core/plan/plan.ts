@@ -77,8 +77,8 @@ export type Action =
   | { readonly type: "deploy" }
   | { readonly type: "unlock" }
   | { readonly type: "edit"; readonly edit: Edit }
-  /** A pass: these URNs and their dependents. */
-  | { readonly type: "pass"; readonly targets: readonly string[] }
+  /** A pass: these URNs and their dependents. `skipped` entries are dropped first, as Pulumi sends no delete for them. */
+  | { readonly type: "pass"; readonly targets: readonly string[]; readonly skipped: readonly string[] }
   /** All that is left. */
   | { readonly type: "destroy" }
   | { readonly type: "forget"; readonly endpoint: Endpoint; readonly evidence: string }

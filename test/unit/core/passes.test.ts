@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { batches, PassPlanner } from "../../../src/core/plan/passes.js";
+import { drop } from "../../../src/core/state/edits.js";
 import { assertValid, provider, referencesIn, resource, root, SEEDED, states } from "../../support/states.js";
 
 const prepared = (steps = {}) =>
@@ -20,7 +21,7 @@ function afterPass(resources, targets) {
 }
 
 describe("passes", () => {
-  it("on any state, no pass takes Keycloak together with anything that doesn't depend on it", () => {
+  it("on any state, no pass takes Keycloak together with anything that doesn't depend on it, or deletes what is deletedWith another", () => {
     const property = fc.property(states, ({ resources }) => {
       const drafts = new PassPlanner(resources).layOut(prepared(), true);
       let left = resources;
@@ -28,8 +29,13 @@ describe("passes", () => {
         const ideal = afterPass(left, [provider(pkg).urn]);
         const things = (all) => all.filter(({ type }) => type.endsWith("Thing"));
         if (things(ideal).length === 0 || things(ideal).length === things(left).length) continue;
-        left = afterPass(left, drafts.shift().action.targets);
-        assert.deepEqual(things(left), things(ideal));
+        const { targets, skipped } = drafts.shift().action;
+        const before = drop(skipped)({ resources: left }).resources;
+        const [riders, after] = [left.filter((it) => it.deletedWith && !skipped.includes(it.urn)), afterPass(before, targets)];
+        const stays = (urn) => after.some((it) => it.urn === urn);
+        assert.ok(riders.every((it) => stays(it.urn) || !(stays(it.deletedWith) || skipped.includes(it.deletedWith))));
+        left = after;
+        assert.deepEqual(things(left).map(({ urn }) => urn), things(ideal).map(({ urn }) => urn));
         assertValid({ resources: left });
       }
       assert.deepEqual(drafts, []);
