@@ -161,7 +161,10 @@ async function checkBackups(
 ): Promise<Findings> {
   const editsState = [...drafts, ...(deferred?.drafts ?? [])].some(
     ({ action }) =>
-      action.type === "edit" || action.type === "forget" || (action.type === "pass" && action.skipped.length > 0) || (action.type === "provider" && action.step.drops?.length),
+      action.type === "edit" ||
+      action.type === "forget" ||
+      (action.type === "pass" && action.skipped.length > 0) ||
+      (action.type === "provider" && action.step.drops?.length),
   );
   try {
     if (editsState) await Promise.all([checkBackupDir(backupDir), !options.dryRun && backupKey(handle, once, signal)]);

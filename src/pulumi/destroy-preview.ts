@@ -97,7 +97,9 @@ function readPreview(workspace: Workspace, exit: Exit): DestroyPreview | Preview
     };
   }
   const errors = diagnostics.filter(isError).map(({ urn = "", message }) => `${urn}\n${message}`);
-  const text = errorsIn(diagnostics).join("\n") || exit.stderr;
+  // A program that can't start says why on its own stderr, and the engine adds no error.
+  const printed = diagnostics.filter(({ severity }) => severity === "info#err").map(({ message }) => message);
+  const text = errorsIn(diagnostics).join("\n") || printed.join("\n") || exit.stderr;
   const { blocker } = parseFailure(fullName(workspace.name), redact(text));
   return { warnings, blocker, errors: errors.length > 0 ? errors : [exit.stderr] };
 }

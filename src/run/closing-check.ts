@@ -49,7 +49,9 @@ export class ClosingCheck {
   /** Asks about the entries that haven't been asked about. Retained and `deletedWith` ones wait for the stack's last check. */
   async run(isLast: boolean, signal: AbortSignal): Promise<void> {
     const isDue = (it: Resource): boolean =>
-      !this.#observations.has(identityOf(it)) && !this.#forgotten.has(it.urn) && (isLast || !(it.retainOnDelete || it.deletedWith));
+      !this.#observations.has(identityOf(it)) &&
+      !this.#forgotten.has(it.urn) &&
+      (isLast || !(it.retainOnDelete || it.deletedWith));
     await this.#observe(this.#removed().filter(isDue), signal);
   }
 

@@ -12,6 +12,7 @@ import {
 } from "../core/plan/preview-bounds.js";
 import type { Endpoint, Provider, ProviderStep, StepContext } from "../core/provider/provider.js";
 import type { ComponentProgress } from "../core/report/report.js";
+import { withDeletedWith } from "../core/state/dependencies.js";
 import { drop, setOutputs } from "../core/state/edits.js";
 import { deadEndpointsOf } from "../core/state/inspected-stack.js";
 import { needsPulumi, resourcesOf } from "../core/state/state.js";
@@ -169,7 +170,12 @@ export class StepRunner {
   /** Where the state can't be edited, Pulumi deletes these itself. */
   async #dropSkipped(urns: readonly string[], signal: AbortSignal): Promise<void> {
     if (await this.#editor.checkBeforeDirectDelete(new Set(), signal)) {
-      return this.#drop(urns, "they are deletedWith another resource, so Pulumi sends no delete for them", true, signal);
+      return this.#drop(
+        urns,
+        "they are deletedWith another resource, so Pulumi sends no delete for them",
+        true,
+        signal,
+      );
     }
     this.#pulumi.warn("resources with deletedWith are deleted one by one, as the state may not be imported");
     await this.#pulumi.destroy(urns, PASS_MESSAGE, signal);
@@ -256,7 +262,9 @@ export class StepRunner {
       saveOutputs: (urn, outputs, reason) => this.#editor.edit(setOutputs(urn, outputs), reason, signal),
       drop: async (urns, evidence, how) => {
         const clears = mayClear && this.#needsNoDestroy(urns);
-        const going = clears ? this.#editor.resources.map(({ urn }) => urn) : urns;
+        const { resources } = this.#editor;
+        // An entry that stayed behind would lose its deletedWith, and Pulumi would then really delete it.
+        const going = clears ? resources.map(({ urn }) => urn) : [...withDeletedWith(resources, urns)];
         await this.#drop(going, `${provider.name}: ${evidence}`, !how?.unproven, signal);
         this.#isCleared = clears;
       },

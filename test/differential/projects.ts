@@ -8,7 +8,7 @@ export function settingsPath(copy, stack) {
   return join(folder, `Pulumi.${copy.stackName(stack)}.yaml`);
 }
 
-export function writeProjectFile(copy, stack, name = stack.name) {
+export async function writeProjectFile(copy, stack, name = stack.name) {
   const url = { project: copy.backend.url, relativeProject: copy.backend.relativeUrl(2) }[copy.scenario.backendFrom];
   const config = {
     tags: { "pulumi:tags": { value: { "pulumi:template": "javascript" } } },
@@ -21,6 +21,8 @@ export function writeProjectFile(copy, stack, name = stack.name) {
     config,
     ...(stack.settingsIn && { [stack.settingsIn]: `../../settings/${stack.name}` }),
   };
+  // Copies are deployed in-process, but --run-program needs a program in the folder too.
+  await copy.write(join(copy.folderOf(stack), "index.js"), "");
   return copy.write(join(copy.folderOf(stack), "Pulumi.yaml"), stringify(project));
 }
 

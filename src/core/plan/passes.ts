@@ -14,7 +14,16 @@ import { packagesOf, rankOf } from "../provider/phases.js";
 import type { Provider, ProviderStep } from "../provider/provider.js";
 import { dependenciesIn, referencedUrns, withDependents } from "../state/dependencies.js";
 import { drop } from "../state/edits.js";
-import { duplicateUrns, hasDeleteHook, isDeleted, isManaged, isProvider, packageOf, resourcesOf, type Resource } from "../state/state.js";
+import {
+  duplicateUrns,
+  hasDeleteHook,
+  isDeleted,
+  isManaged,
+  isProvider,
+  packageOf,
+  resourcesOf,
+  type Resource,
+} from "../state/state.js";
 import { pluralize, truncateList } from "../text.js";
 import type { StepDraft } from "./plan.js";
 
@@ -64,7 +73,8 @@ export class PassPlanner {
     this.remove(reached);
     const packages = truncateList([...new Set(managed.map(packageOf))]);
     const title = `destroy ${pluralize(managed.length, `${packages} resource`)} ${why}`;
-    const details = skipped.length > 0 ? [`send no delete for ${pluralize(skipped.length, "resource")} with deletedWith`] : undefined;
+    const details =
+      skipped.length > 0 ? [`send no delete for ${pluralize(skipped.length, "resource")} with deletedWith`] : undefined;
     return [{ kind: "destroy", title, details, action: { type: "pass", targets, skipped } }];
   }
 
@@ -72,7 +82,10 @@ export class PassPlanner {
   #reach(urns: Iterable<string>): Set<string> {
     const reached = withDependents(this.#left, urns);
     const duplicates = duplicateUrns(this.#left);
-    const owners = deletedWithOthers(this.#left.filter(({ urn }) => reached.has(urn)), reached)
+    const owners = deletedWithOthers(
+      this.#left.filter(({ urn }) => reached.has(urn)),
+      reached,
+    )
       .filter((it) => hasDeleteHook(it) || duplicates.has(it.urn))
       .flatMap((it) => ownersOf(this.#left, it))
       .filter((urn) => !reached.has(urn));
@@ -113,7 +126,9 @@ export class PassPlanner {
       if (!othersRemain) return drafts;
       const pass = passAfterSteps(own, "before the rest, which may host their API");
       const check: StepDraft[] =
-        provider.observe && packagesOf(provider).some((name) => this.#packages.has(name)) ? [closingCheckDraft([provider], false)] : [];
+        provider.observe && packagesOf(provider).some((name) => this.#packages.has(name))
+          ? [closingCheckDraft([provider], false)]
+          : [];
       return [...drafts, ...pass, ...check];
     });
   }
@@ -126,7 +141,8 @@ export class PassPlanner {
 function deletedWithOthers(going: readonly Resource[], reached: ReadonlySet<string>): Resource[] {
   const skipped = new Set<string>();
   return going.filter((it) => {
-    const isSkipped = it.deletedWith !== undefined && !isProvider(it) && (!reached.has(it.deletedWith) || skipped.has(it.deletedWith));
+    const isSkipped =
+      it.deletedWith !== undefined && !isProvider(it) && (!reached.has(it.deletedWith) || skipped.has(it.deletedWith));
     if (isSkipped) skipped.add(it.urn);
     return isSkipped;
   });

@@ -31,11 +31,17 @@ describe("passes", () => {
         if (things(ideal).length === 0 || things(ideal).length === things(left).length) continue;
         const { targets, skipped } = drafts.shift().action;
         const before = drop(skipped)({ resources: left }).resources;
-        const [riders, after] = [left.filter((it) => it.deletedWith && !skipped.includes(it.urn)), afterPass(before, targets)];
+        const [riders, after] = [
+          left.filter((it) => it.deletedWith && !skipped.includes(it.urn)),
+          afterPass(before, targets),
+        ];
         const stays = (urn) => after.some((it) => it.urn === urn);
         assert.ok(riders.every((it) => stays(it.urn) || !(stays(it.deletedWith) || skipped.includes(it.deletedWith))));
         left = after;
-        assert.deepEqual(things(left).map(({ urn }) => urn), things(ideal).map(({ urn }) => urn));
+        assert.deepEqual(
+          things(left).map(({ urn }) => urn),
+          things(ideal).map(({ urn }) => urn),
+        );
         assertValid({ resources: left });
       }
       assert.deepEqual(drafts, []);
