@@ -315,6 +315,21 @@ interface ProviderPlan extends Findings {
 	readonly deletedWithContainer?: readonly string[];
 	/** They run in this order. */
 	readonly steps?: readonly ProviderStep[];
+	/**
+	 * Called when Pulumi has failed to destroy the stack, after the retries. Resolves to true if it has removed the cause,
+	 * so that Pulumi tries again. It may throw an `UnwindError` that explains the failure better.
+	 */
+	readonly recover?: (context: StepContext) => Promise<boolean>;
+	/**
+	 * Puts back what its steps have paused. Called once when the run ends: after a failure, a deadline or a cancellation
+	 * too, and so with a short deadline of its own. A kill skips it, so keep a record where a rerun will find it.
+	 */
+	readonly restore?: (context: StepContext, outcome: DestroyOutcome) => Promise<void>;
+}
+interface DestroyOutcome {
+	readonly stackDestroyed: boolean;
+	/** Every step of every stack has succeeded. */
+	readonly runFinished: boolean;
 }
 interface ProviderStep {
 	/**
@@ -683,7 +698,8 @@ export declare const destroy: (options: DestroyOptions) => Promise<Report>;
 export declare const plan: (options: DestroyOptions) => Promise<Plan>;
 declare const FORCE: readonly [
 	"finalizers",
-	"data"
+	"data",
+	"foreign"
 ];
 type Shared = "env" | "signal" | "onEvent" | "dryRun" | "timeout" | "resourceTimeout" | "finalizerGrace";
 export interface DrainOptions extends Pick<DestroyOptions, Shared> {

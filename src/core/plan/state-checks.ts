@@ -98,7 +98,9 @@ export function checkState(
       code: "needs-program",
       object,
       cause: `Pulumi must run the program for the delete hooks of ${truncateList(hooked.map(labelOf))}`,
-      next: hasProgram ? "Add --run-program. It runs the program of every component that goes, so --only can narrow that." : "Give the component its `dir`, and add --run-program.",
+      next: hasProgram
+        ? "Add --run-program. It runs the program of every component that goes, so --only can narrow that."
+        : "Give the component its `dir`, and add --run-program.",
     });
   }
 
