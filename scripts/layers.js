@@ -3,7 +3,7 @@
  * diagram in docs/architecture.md and the code's real imports against it.
  */
 export const LAYERS = {
-  cli: ["actions", "config", "controller", "formats", "service", "system", "workspaces"],
+  cli: ["actions", "config", "controller", "formats", "kubernetes", "service", "system", "workspaces"],
   resource: ["actions", "config", "formats"],
   controller: ["kubernetes", "system"],
   service: ["kubernetes", "system", "workspaces"],

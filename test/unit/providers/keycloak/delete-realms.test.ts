@@ -80,8 +80,8 @@ describe("a Keycloak provider's settings", () => {
     );
     const { url, ambient, username, realm, basePath, headers, tls } = settings;
     assert.deepEqual(
-      [url, ambient, username, realm, basePath, headers, tls.rejectUnauthorized],
-      ["https://sso", false, "ops", "master", "/auth", { "x-gate": "open" }, false],
+      [url, ambient, username, realm, basePath, headers, tls.insecure],
+      ["https://sso", false, "ops", "master", "/auth", { "x-gate": "open" }, true],
     );
   });
 });
