@@ -55,7 +55,8 @@ describe("the route to a server", () => {
     const { code, stdout, stderr, report } = await world.unwind("destroy", { env });
     assert.equal(code, 0, stdout + stderr);
     assert.deepEqual(await existing(), []);
-    assert.doesNotMatch(JSON.stringify(report), /neither probed|certificate|KEYCLOAK_URL|"unchecked"/);
+    assert.doesNotMatch(JSON.stringify(report), /neither probed|certificate|KEYCLOAK_URL|:"unchecked"/);
+    assert.equal(report.components[0].verified.unchecked, 0);
   }
 
   it("trusts an intermediate, the server's own certificate, SSL_CERT_FILE and SSL_CERT_DIR", async () => {
