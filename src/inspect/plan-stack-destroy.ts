@@ -2,6 +2,7 @@
 import { protectorOf } from "../config/environment.js";
 import { listOf } from "../core/config.js";
 import type { ForgetDecision, HostProof } from "../core/endpoints/dead-endpoints.js";
+import { hostedByWarnings } from "../core/endpoints/unproven-hosts.js";
 import { blockerOf } from "../core/errors.js";
 import {
   clusterEnds,
@@ -76,7 +77,7 @@ export async function planStackDestroy(
   const findings = [
     stack.findings,
     checkState(stack, { runProgram, now: Date.now(), losses }),
-    { blockers, warnings: scope.hosting.hostedByWarnings(stack) },
+    { blockers, warnings: hostedByWarnings(stack, scope.hosting) },
     ...stack.facts.map(({ facts }) => facts),
     ...providers,
     backups,

@@ -1,7 +1,6 @@
 /** Which stack hosts which endpoint: by what the states show for a cluster, and by `hostedBy` and `dataIn` for a service. */
 import { indexBy } from "../collections/groups.js";
-import type { Endpoint } from "../provider/provider.js";
-import { endpointsOf, isLive, servedBy, type InspectedStack } from "../state/inspected-stack.js";
+import { endpointsOf, servedBy, type InspectedStack } from "../state/inspected-stack.js";
 import { isRetained, labelOf, resourcesOf } from "../state/state.js";
 import { normalizeAddress } from "./address.js";
 import { mayHold } from "./ends-record.js";
@@ -58,21 +57,5 @@ export class Hosting {
       .flatMap(endpointsOf)
       .filter(({ kind, url }) => kind === "service" && mayHold(stack, url));
     return [...ownedClusters(stack), ...services.map(({ url }) => url)];
-  }
-
-  /** Warns of a `hostedBy` that the host's state doesn't bear out. */
-  hostedByWarnings(stack: InspectedStack): string[] {
-    const hosts = this.declaredHosts(stack).filter(isLive);
-    const hasNoOwner = ({ kind, url }: Endpoint): boolean => kind === "cluster" && this.clusterOwners(url).length === 0;
-    const endpoints = endpointsOf(stack);
-    // A stack that configures a service may well use the cluster under that service too.
-    if (hosts.length === 0 || endpoints.some(({ kind }) => kind === "service")) return [];
-    return endpoints
-      .filter(hasNoOwner)
-      .map(
-        ({ url }) =>
-          `hostedBy names ${stack.config.hostedBy}, but its destroy would not end the cluster at ${url}: it only ` +
-          "relays a kubeconfig, or retains its cluster. Nothing outside this stack's own namespaces is drained.",
-      );
   }
 }
