@@ -25,7 +25,7 @@ export interface ServerSpec {
   readonly log: string;
   readonly env?: Record<string, string>;
   /** SIGKILL suits a server with nothing to save. */
-  readonly stopSignal: "SIGTERM" | "SIGKILL";
+  readonly stopSignal: "SIGTERM" | "SIGINT" | "SIGKILL";
 }
 
 const START_DEADLINE = 300_000;
