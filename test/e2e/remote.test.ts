@@ -1,19 +1,19 @@
 import assert from "node:assert/strict";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { pulumiCloud, TOKEN } from "../support/pulumi-cloud.js";
+import { pulumiCloud } from "../support/pulumi-cloud/index.js";
 import { blockers, createWorld, removeWorlds } from "../support/world.js";
 
 describe("--remote, with the real CLI and a stand-in for Pulumi Cloud", () => {
   let cloud, world;
   before(async () => {
-    cloud = await pulumiCloud(["acme/environment/dev"]);
-    world = await createWorld({ env: { PULUMI_BACKEND_URL: cloud.url, PULUMI_ACCESS_TOKEN: TOKEN } });
-    world.env.PULUMI_HOME = join(world.dir, "home");
+    cloud = await pulumiCloud();
+    cloud.create("acme/environment/dev");
+    world = await createWorld({ env: cloud.env });
     await writeFile(join(world.dir, "Pulumi.yaml"), "name: environment\nruntime: nodejs\n");
     await world.configure({ components: { apps: {} } });
   });
-  after(() => (cloud.stop(), removeWorlds()));
+  after(() => Promise.all([cloud.stop(), removeWorlds()]));
 
   it("starts one Deployment with the stack's settings and our options, and follows its log", async () => {
     const lines = ["one", "two", "three"];
