@@ -29,6 +29,7 @@ export function timePlanning(count: number): number {
       facts: [{ provider, facts: {} }],
       findings: {},
       unreadable: false,
+      tunnelPorts: [],
     };
   });
   const start = performance.now();

@@ -1,7 +1,7 @@
 /** The references in the docs, as Markdown. */
 import type { z } from "zod";
 import { commands } from "../src/cli/commands.js";
-import { componentSchema, configSchema, environmentSchema, hooksSchema } from "../src/config/schema.js";
+import { componentSchema, configSchema, environmentSchema, hooksSchema, tunnelSchema } from "../src/config/schema.js";
 import { codes as controller } from "../src/controller/codes.js";
 import { codes as core } from "../src/core/codes.js";
 import { codes as aws } from "../src/providers/aws/codes.js";
@@ -58,6 +58,7 @@ export function configReference(): string {
     "A component": componentSchema,
     "An environment": environmentSchema,
     "`hooks`": hooksSchema,
+    "`connect`": tunnelSchema,
   };
   const rowsOf = (shape: Record<string, z.ZodType>): string[][] =>
     Object.entries(shape).flatMap(([key, { description }]) => (description ? [[`\`${key}\``, description]] : []));

@@ -2,7 +2,7 @@
 // Brings node_modules and dist up to date, then runs FILE in this process. It runs on a fresh clone, so it imports
 // no package at the top, and it writes to stderr alone, so that FILE's stdout stays clean.
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 
@@ -46,8 +46,12 @@ function build() {
   const inputs = ["src", ...sources, "tsconfig.json", "tsconfig.build.json"];
   const newest = String(Math.max(...inputs.map((path) => statSync(join(root, path)).mtimeMs)));
   if (existsSync(join(root, "dist")) && existsSync(builtFrom) && readFileSync(builtFrom, "utf8") === newest) return;
-  run(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"]);
+  const buildInfo = `${builtFrom}.tsbuildinfo`;
+  const incremental = ["--incremental", "--tsBuildInfoFile", buildInfo];
+  // The compiler believes its record of the last build, even where dist has been deleted since.
+  if (!existsSync(join(root, "dist"))) rmSync(buildInfo, { force: true });
   mkdirSync(dirname(builtFrom), { recursive: true });
+  run(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json", ...incremental]);
   writeFileSync(builtFrom, newest);
 }
 

@@ -49,7 +49,7 @@ export async function restore({ file, confirm, ...options }: RestoreOptions): Pr
   return Run.with({ ...options, config, stack: environment }, async (run) => {
     const { pulumi, signal, backupDir, once } = run;
     const own = await projectOf(component, run.config.components[component] ?? {}, run.baseDir);
-    const backend = await pulumi.backendOf(own, signal);
+    const backend = await pulumi.backendOf(own, signal, run.variablesOf(component));
     const stack = pulumi.stack(backend, name, own.name === name.project ? own : undefined);
     const current = await stack.read(signal);
     // A file backend moves with its checkout, so there it is enough that the stack exists.

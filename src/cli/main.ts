@@ -4,7 +4,7 @@ import { hideBin } from "yargs/helpers";
 import { UnwindError } from "../core/errors.js";
 import { commands } from "./commands.js";
 import { exitCodeOf, printError } from "./output.js";
-import { VERSION } from "./version.js";
+import { VERSION } from "../system/version.js";
 
 // A reader that has gone, as in `unwind destroy | head`, must not end a teardown halfway.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);

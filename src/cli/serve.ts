@@ -3,7 +3,7 @@ import { defineCommand } from "./command.js";
 import { numberFlag, switchFlag, textFlag } from "./flags.js";
 import { watchSignals } from "./signals.js";
 import { cleanerFlags, cleanerSettingsOf } from "./cleaner-flags.js";
-import { VERSION } from "./version.js";
+import { VERSION } from "../system/version.js";
 
 export const serveCommand = defineCommand({
   command: "serve",

@@ -1,12 +1,14 @@
 /** What a config means for one `--stack`. */
+import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import { parse as parseDotenv } from "dotenv";
-import type { Config, EnvironmentConfig } from "../core/config.js";
+import type { AccessConfig, Config, EnvironmentConfig } from "../core/config.js";
 import { UnwindError } from "../core/errors.js";
 import { isGlob, matches, shortName } from "../core/state/stack-names.js";
 import { readUserFile } from "./files.js";
+import { withAbsolutePaths, type Variables } from "./path-variables.js";
 
-export type Variables = Readonly<Record<string, string | undefined>>;
+export type { Variables };
 
 export function checkStackName(stack: unknown): string {
   const name = typeof stack === "string" ? stack.trim() : "";
@@ -35,6 +37,10 @@ export function settingsOf({ environments = {} }: Config, stack: string): Enviro
   return {
     backend: last("backend"),
     envFile: last("envFile"),
+    env: Object.fromEntries(found.flatMap(({ env }) => Object.entries(env ?? {}))),
+    connect: last("connect"),
+    ttl: last("ttl"),
+    requireExisting: last("requireExisting"),
     hooks: last("hooks"),
     stacks: Object.fromEntries(found.flatMap(({ stacks }) => Object.entries(stacks ?? {}))),
     protect: candidates.some(([, { protect }]) => protect),
@@ -65,11 +71,45 @@ export function absoluteBackend(url: string, from: string): string {
   return path === undefined || path.startsWith("~") ? url : `file://${resolve(from, path)}${query}`;
 }
 
-/** The variables that Pulumi, the probes and the hooks get. */
-export async function variablesOf(settings: EnvironmentConfig, baseDir: string, base: Variables): Promise<Variables> {
-  const { envFile, backend } = settings;
-  const missing = "Create it, or remove `envFile` from the environment in the config.";
+/** The variables that Pulumi, the probes and the hooks get: `base`, then `envFile`, then `env`, then `backend`. */
+export async function variablesOf(settings: AccessConfig, baseDir: string, base: Variables): Promise<Variables> {
+  const { envFile, env = {}, backend } = settings;
+  const missing = "Create it, or remove that `envFile` from the config.";
   const fromFile = envFile ? parseDotenv(await readUserFile(resolve(baseDir, envFile), envFile, missing)) : {};
-  const url = backend ?? fromFile.PULUMI_BACKEND_URL;
-  return { ...base, ...fromFile, ...(url && { PULUMI_BACKEND_URL: absoluteBackend(url, baseDir) }) };
+  const own: Variables = { ...fromFile, ...withAbsolutePaths(env, [baseDir]) };
+  const url = backend ?? own.PULUMI_BACKEND_URL;
+  return { ...base, ...own, ...(url && { PULUMI_BACKEND_URL: absoluteBackend(url, baseDir) }) };
 }
+
+/** A component's variables, given its environment's. It is the same object where the component adds nothing. */
+export async function componentVariables(
+  component: AccessConfig,
+  baseDir: string,
+  base: Variables,
+): Promise<Variables> {
+  if (!(component.backend ?? component.envFile ?? component.env)) return base;
+  const own = await variablesOf(component, baseDir, {});
+  // Pulumi prefers a passphrase to a passphrase file, so the environment's would hide the component's own.
+  return { ...base, ...(own.PULUMI_CONFIG_PASSPHRASE_FILE && { PULUMI_CONFIG_PASSPHRASE: undefined }), ...own };
+}
+
+export interface RunVariables {
+  readonly env: Variables;
+  /** Only for the components that have settings of their own. */
+  readonly components: ReadonlyMap<string, Variables>;
+}
+
+export async function readVariables(config: Config, settings: AccessConfig, base: Variables): Promise<RunVariables> {
+  const baseDir = resolve(config.baseDir ?? "");
+  const env = await variablesOf(settings, baseDir, base);
+  const components = new Map<string, Variables>();
+  for (const [name, component] of Object.entries(config.components)) {
+    const own = await componentVariables(component, baseDir, env);
+    if (own !== env) components.set(name, own);
+  }
+  return { env, components };
+}
+
+/** Tells sets of variables apart in a cache's keys, without holding their values. */
+export const fingerprintOf = (env: Variables): string =>
+  createHash("sha256").update(JSON.stringify(env)).digest("base64");

@@ -25,6 +25,7 @@ const RUN_OPTIONS = {
   providers: z.array(z.unknown()),
   only: safeguard(names(), "target"),
   except: safeguard(names(), "exclude"),
+  preserve: safeguard(names()),
   withDependents: z.boolean(),
   dryRun: safeguard(z.boolean(), "preview", "previewOnly"),
   confirm: safeguard(callback()),
@@ -37,6 +38,8 @@ const RUN_OPTIONS = {
   lockWait: z.string(),
   retries: z.number(),
   remote: z.boolean(),
+  logDir: z.string(),
+  verbose: z.boolean(),
   force: names(),
   requireExisting: z.union([z.boolean(), names()]),
   runProgram: z.boolean(),
@@ -53,7 +56,13 @@ const shared = { env, signal, onEvent, dryRun, confirm, force, timeout, resource
 
 const SCHEMAS: Readonly<Record<"run" | "fleet" | "drain", Readonly<Record<string, z.ZodType>>>> = {
   run: RUN_OPTIONS,
-  fleet: { ...shared, ...others, stacks: z.array(stack), olderThan: safeguard(z.string()) },
+  fleet: {
+    ...shared,
+    ...others,
+    stacks: z.array(stack),
+    olderThan: safeguard(z.string()),
+    expired: safeguard(z.boolean()),
+  },
   drain: { ...shared, namespaces: names(), kubeconfig: z.string(), context: z.string() },
 };
 const ALL = { ...SCHEMAS.run, ...SCHEMAS.fleet, ...SCHEMAS.drain };

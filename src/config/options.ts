@@ -53,12 +53,18 @@ export interface DeployOptions extends CommonOptions {
   readonly retries?: number;
   /** Runs as one Pulumi Cloud Deployment of the project beside the config, and follows it. */
   readonly remote?: boolean;
+  /** Where each step's output and the report are kept; `.unwind/logs` beside the config by default. */
+  readonly logDir?: string;
+  /** Also gives each line of Pulumi's output as a `log` event. */
+  readonly verbose?: boolean;
   /** Risks to accept: `protected`, or `protected=cluster` for one component. */
   readonly force?: readonly (ForceWord | `${ForceWord}=${string}`)[];
 }
 
 export interface DestroyOptions extends DeployOptions {
-  /** A missing stack is a blocker: of any component, or of these. */
+  /** Leaves these components' states and what holds their data, but destroys what hosts them. */
+  readonly preserve?: readonly string[];
+  /** A missing stack is a blocker: of any component, or of these. False lifts the config's `requireExisting`. */
   readonly requireExisting?: boolean | readonly string[];
   readonly runProgram?: boolean;
   /** Removes the emptied stacks once the whole run has succeeded. Their settings files stay. */

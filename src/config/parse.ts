@@ -3,7 +3,8 @@ import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, vi
 import type { Config } from "../core/config.js";
 import { messageOf, UnwindError } from "../core/errors.js";
 import { normalizeKey } from "../core/text.js";
-import { validateConfig, type Locate, type Path } from "./validate.js";
+import type { Locate, Path } from "./locate.js";
+import { validateConfig } from "./validate.js";
 
 /** Enough for each of 1,000 components to use several anchors, and far too few for an expansion bomb. */
 const MOST_ALIASES = 10_000;

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { DURATION_HINT, parseDuration } from "../core/time/duration.js";
 
 export const MOST_COMPONENTS = 1000;
+export const MOST_TUNNELS = 20;
+export const MOST_VARIABLES = 1000;
 const MOST_PLUGINS = 100;
 export const COMPONENT_NAME = /^[a-z\d][\w.-]{0,99}$/i;
 
@@ -37,9 +39,53 @@ export const hooksSchema = z.strictObject(
     afterDeploy: hookList.optional().describe("Runs after a successful deploy."),
     beforeDestroy: hookList.optional().describe("Runs after the confirmation; a failure stops the destroy."),
     afterDestroy: hookList.optional().describe("Runs after a successful destroy."),
+    onFailure: hookList.optional().describe("Runs after a refusal, a failure, a leak, a deadline or Ctrl-C."),
+    finally: hookList.optional().describe("Runs last, whatever the outcome."),
   },
   MAP,
 );
+
+const NO_PORT = { error: "this is no port\nGive the local port that the command opens, from 1 to 65535." };
+
+export const tunnelSchema = z.strictObject(
+  {
+    run: z
+      .string({
+        error: "this must be a command\nGive one that keeps the tunnel open, such as ssh -N -L 6443:api:443 host.",
+      })
+      .pipe(text)
+      .describe("A command that keeps the tunnel open for as long as it runs."),
+    port: z
+      .preprocess(
+        (value) => (typeof value === "string" && /^\s*\d+\s*$/.test(value) ? Number(value) : value),
+        z.int(NO_PORT).min(1, NO_PORT).max(65535, NO_PORT),
+      )
+      .describe("The tunnel is ready when this port accepts on loopback."),
+    timeout: duration.optional().describe("How long it may take to become ready; `30s` by default."),
+  },
+  { error: "this must be a tunnel or a list of tunnels\nWrite it as { run: COMMAND, port: NUMBER }." },
+);
+
+const variables = z.record(
+  z.string(),
+  z.preprocess(
+    (value) => (typeof value === "boolean" || typeof value === "number" ? String(value) : value),
+    z
+      .string({ error: 'this must be text\nGive the variable one value. To empty it, write "".' })
+      .refine((value) => !value.includes("\0"), { error: "this holds a NUL character\nRemove it." }),
+  ),
+  MAP,
+);
+
+const access = {
+  backend: text.optional().describe("A Pulumi backend URL, in place of your login."),
+  envFile: text.optional().describe("A dotenv file, laid over the process's variables. Nothing in it is expanded."),
+  env: variables.optional().describe("Variables, laid over those of `envFile`. Nothing in them is expanded."),
+  connect: z
+    .union([tunnelSchema, z.array(tunnelSchema)])
+    .optional()
+    .describe("A tunnel, or a list of them, to open before anything is probed."),
+};
 
 export const componentSchema = z.strictObject(
   {
@@ -59,14 +105,16 @@ export const componentSchema = z.strictObject(
     keep: flag.optional().describe("Destroy it only when `--only` names it. What it depends on stays too."),
     timeout: duration.optional().describe("For all its steps together, such as `40m`."),
     hooks: hooksSchema.optional().describe("Commands to run around this component."),
+    ...access,
   },
   { error: "this must be a map of keys\nWrite it as { dir: path/to/project }." },
 );
 
 export const environmentSchema = z.strictObject(
   {
-    backend: text.optional().describe("A Pulumi backend URL, in place of your login."),
-    envFile: text.optional().describe("A dotenv file, laid over the process's variables. Nothing in it is expanded."),
+    ...access,
+    ttl: duration.optional().describe("It expires when its newest `up` is older than this, such as `3d`."),
+    requireExisting: flag.optional().describe("A missing stack is a blocker. `--no-require-existing` lifts that."),
     protect: flag.optional().describe("A destroy needs `--force environment`."),
     stacks: z.record(z.string(), stackName, MAP).optional().describe("Stack names that differ here, by component."),
     hooks: hooksSchema.optional().describe("Commands to run around the whole environment."),

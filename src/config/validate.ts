@@ -11,17 +11,16 @@ import {
   environmentSchema,
   hooksSchema,
   MOST_COMPONENTS,
+  tunnelSchema,
 } from "./schema.js";
-
-export type Path = readonly PropertyKey[];
-
-/** Says where a path is: `unwind.yaml:4:7` for a file. `part` tells a key from its value. */
-export type Locate = (path: Path, part: "key" | "value") => string;
-
-type Fail = (path: Path, part: "key" | "value", cause: string, next: string, code?: string) => never;
+import { checkAccess } from "./validate-access.js";
+import type { Fail, Locate, Path } from "./locate.js";
 
 /** Read as not given, a blank here would drop a safeguard, or lead to another stack or account. */
-const NEVER_BLANK = ["keep", "protect", "stack", "backend", "envFile", "hostedBy", "dataIn", "plugins"];
+const NEVER_BLANK = [
+  ...["keep", "protect", "stack", "backend", "envFile", "hostedBy", "dataIn", "plugins"],
+  ...["env", "connect", "ttl", "requireExisting"],
+];
 
 const inObject: Locate = (path) => ["config", ...path].map(String).join(".");
 
@@ -31,13 +30,29 @@ export function validateConfig(input: unknown, locate: Locate = inObject): Confi
   };
   const parsed = configSchema.safeParse(normalizeKeys(input, fail));
   if (!parsed.success) {
-    const [{ path, message }] = parsed.error.issues as [{ path: Path; message: string }, ...unknown[]];
+    const { path, message } = innermost(parsed.error.issues[0] as Issue);
     const [cause = message, next = "See docs/config.md."] = message.split("\n");
-    fail(path, "value", cause.replace(/^this/, path.length > 0 ? `\`${String(path.at(-1))}\`` : "this"), next);
+    const key = path.findLast((step) => typeof step === "string");
+    fail(path, "value", cause.replace(/^this/, key === undefined ? "this" : `\`${key}\``), next);
   }
   const config = parsed.data as Config;
   checkComponents(config, fail);
+  checkAccess(config, fail);
   return config;
+}
+
+interface Issue {
+  readonly path: Path;
+  readonly message: string;
+  /** For a value that may be one thing or a list: why it is neither. */
+  readonly errors?: readonly (readonly Issue[])[];
+}
+
+/** A mistake inside `connect` is reported where it is, whether one tunnel or a list was given. */
+function innermost(issue: Issue): Issue {
+  const inner = issue.errors?.flat() ?? [];
+  const found = issue.path.at(-1) === "connect" && (inner.find(({ path }) => path.length > 0) ?? inner[0]);
+  return found ? { path: [...issue.path, ...found.path], message: found.message } : issue;
 }
 
 const isMap = (value: unknown): value is Record<string, unknown> =>
@@ -57,9 +72,16 @@ function normalizeKeys(input: unknown, fail: Fail): unknown {
       if (item === null && NEVER_BLANK.includes(key)) {
         fail([...path, written], "key", `\`${key}\` has no value`, "Give it one, or remove the key.");
       }
-      result[key] = key === "hooks" ? keys(item ?? undefined, hooksSchema.shape, [...path, key]) : (item ?? undefined);
+      result[key] = nested(key, item ?? undefined, [...path, key]);
     }
     return result;
+  };
+  const nested = (key: string, value: unknown, path: Path): unknown => {
+    if (key === "hooks") return keys(value, hooksSchema.shape, path);
+    if (key !== "connect") return value;
+    return Array.isArray(value)
+      ? value.map((tunnel, index) => keys(tunnel, tunnelSchema.shape, [...path, index]))
+      : keys(value, tunnelSchema.shape, path);
   };
   const root = keys(input, configSchema.shape, []);
   if (!isMap(root)) return root;

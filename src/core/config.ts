@@ -7,17 +7,42 @@ export interface HookContext {
   /** `organization/project/stack`; absent for an environment's hooks. */
   readonly stack?: string;
   readonly signal: AbortSignal;
+  /** For `onFailure` and `finally`: the component's outcome, or the run's result in an environment's hook. */
+  readonly outcome?: string;
+  /** For `onFailure` and `finally`: a JSON file with the report so far. */
+  readonly reportPath?: string;
 }
 
 /** A shell command, run in the config's folder, or a function. */
 export type Hook = string | ((context: HookContext) => unknown);
 
-export type HookName = "beforeDeploy" | "afterDeploy" | "beforeDestroy" | "afterDestroy";
+export type HookName = "beforeDeploy" | "afterDeploy" | "beforeDestroy" | "afterDestroy" | "onFailure" | "finally";
 
 export type Hooks = { readonly [name in HookName]?: Hook | readonly Hook[] };
 
+/** A command that keeps a tunnel open for as long as it runs, such as `ssh -N -L …` or `kubectl port-forward …`. */
+export interface TunnelConfig {
+  /** A shell command, run in the config's folder. */
+  readonly run: string;
+  /** The tunnel is ready when this port accepts on loopback. */
+  readonly port: number;
+  /** How long it may take to become ready; `30s` by default. */
+  readonly timeout?: string;
+}
+
+/** How stacks are reached. A component's settings are laid over its environment's. */
+export interface AccessConfig {
+  /** A Pulumi backend URL, in place of the user's login. */
+  readonly backend?: string;
+  /** A dotenv file, laid over the process's variables. */
+  readonly envFile?: string;
+  /** Variables, laid over those of `envFile`. */
+  readonly env?: Readonly<Record<string, string>>;
+  readonly connect?: TunnelConfig | readonly TunnelConfig[];
+}
+
 /** One Pulumi project. It has exactly one of `dir`, `project` and `program`. */
-export interface ComponentConfig {
+export interface ComponentConfig extends AccessConfig {
   /** The folder of a Pulumi project in any language. */
   readonly dir?: string;
   /** A project's name. Known by its state alone, it can be destroyed but not deployed. */
@@ -40,11 +65,11 @@ export interface ComponentConfig {
   readonly hooks?: Hooks;
 }
 
-export interface EnvironmentConfig {
-  /** A Pulumi backend URL, in place of the user's login. */
-  readonly backend?: string;
-  /** A dotenv file, laid over the process's variables. */
-  readonly envFile?: string;
+export interface EnvironmentConfig extends AccessConfig {
+  /** It expires when its newest `up` is older than this, such as `3d`. */
+  readonly ttl?: string;
+  /** A missing stack is a blocker, unless the option `requireExisting` is false. */
+  readonly requireExisting?: boolean;
   /** A destroy needs the force word `environment`. */
   readonly protect?: boolean;
   /** Stack names that differ in this environment, by component. */

@@ -15,7 +15,8 @@ export interface RunContext {
   readonly environment: string;
   /** What the config says of this environment. */
   readonly settings: EnvironmentConfig;
-  readonly env: Variables;
+  /** The environment's variables or, given a component, those with the component's own laid over them. */
+  readonly variablesOf: (component?: string) => Variables;
   readonly limits: Limits;
   readonly force: Force;
   readonly baseDir: string;

@@ -1,5 +1,5 @@
 /** Which environments a fleet's names and globs stand for. */
-import { checkStackName, settingsOf, stackPattern, variablesOf } from "../config/environment.js";
+import { checkStackName, componentVariables, settingsOf, stackPattern, variablesOf } from "../config/environment.js";
 import { groupBy } from "../core/collections/groups.js";
 import { UnwindError } from "../core/errors.js";
 import type { Config } from "../core/config.js";
@@ -26,8 +26,8 @@ export async function matchEnvironments(
   const prefix = glob.slice(0, glob.lastIndexOf("/") + 1);
   const finding = Object.entries(config.components).map(async ([name, component]) => {
     const project = await projectOf(name, component, baseDir);
-    const backend = await pulumi.backendOf(project, signal);
-    const missing = missingBackend(backend, settings);
+    const backend = await pulumi.backendOf(project, signal, await componentVariables(component, baseDir, env));
+    const missing = missingBackend(backend, settings, component);
     if (missing) throw new UnwindError(missing);
     const pattern = settings.stacks?.[name] ?? component.stack ?? SLOT;
     const home = { organization: backend.organization, project: project.name };

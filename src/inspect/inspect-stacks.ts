@@ -1,5 +1,6 @@
 /** Reads every stack of an environment, side by side, and asks its providers for their facts. Changes nothing. */
 import { memo, type Once } from "../core/collections/memo.js";
+import { listOf } from "../core/config.js";
 import { blockerOf, messageOf, UnwindError } from "../core/errors.js";
 import type { Endpoint, Facts, Findings, Provider, StackView } from "../core/provider/provider.js";
 import type { InspectedStack, Lock } from "../core/state/inspected-stack.js";
@@ -30,7 +31,9 @@ export interface InspectOptions {
   readonly onRead?: (stack: OpenedStack) => void;
 }
 
-type Context = With<"signal" | "force" | "limits" | "options" | "providers" | "redactor" | "emit" | "contextFor">;
+type Context = With<
+  "signal" | "force" | "limits" | "options" | "providers" | "redactor" | "emit" | "contextFor" | "settings"
+>;
 
 /** Failures that concern the whole run. They get one message, rather than one per stack. */
 const FATAL = new Set(["no-pulumi", "no-login", "cancelled", "timed-out"]);
@@ -57,6 +60,7 @@ async function inspectStack(context: Context, located: LocatedStack, options: In
     usesEsc: false,
     locks: [],
     facts: [],
+    tunnelPorts: [...listOf(context.settings.connect), ...listOf(config.connect)].map(({ port }) => port),
     findings: {},
     unreadable: false,
     caches: new Map(),

@@ -1,7 +1,7 @@
 /** Finds the stacks that make up an environment. */
 import { resolve } from "node:path";
 import { stackPattern } from "../config/environment.js";
-import type { ComponentConfig, EnvironmentConfig } from "../core/config.js";
+import type { AccessConfig, ComponentConfig } from "../core/config.js";
 import { UnwindError, type Blocker } from "../core/errors.js";
 import { DIY_ORGANIZATION, isGlob, matches, parseName } from "../core/state/stack-names.js";
 import { usageError } from "../core/usage.js";
@@ -19,7 +19,7 @@ export interface LocatedStack {
   readonly unmatched: boolean;
 }
 
-type Context = With<"config" | "environment" | "baseDir" | "pulumi" | "signal">;
+type Context = With<"config" | "environment" | "baseDir" | "pulumi" | "signal" | "variablesOf">;
 
 export const projectOf = async (
   component: string,
@@ -50,7 +50,7 @@ export async function locateStacks(context: Context): Promise<LocatedStack[]> {
 async function locateComponent(context: Context, component: string, config: ComponentConfig): Promise<LocatedStack[]> {
   const { pulumi, signal } = context;
   const project = await projectOf(component, config, context.baseDir);
-  const backend = await pulumi.backendOf(project, signal);
+  const backend = await pulumi.backendOf(project, signal, context.variablesOf(component));
   const home = { organization: backend.organization, project: project.name };
   const wanted = parseName(stackPattern(context.config, context.environment, component), home);
   if (!backend.isCloud && wanted.organization !== DIY_ORGANIZATION) {
@@ -78,8 +78,8 @@ export const backendsOf = (stacks: readonly LocatedStack[]): string =>
  * A backend folder that doesn't exist may be a slip, or a disk that isn't mounted, and Pulumi refuses it too. The config's
  * own `backend` is the exception: that folder is made by the first deploy, so until then it holds no stack.
  */
-export const missingBackend = (backend: Backend, settings: EnvironmentConfig): Blocker | undefined =>
-  backend.isMissing && settings.backend === undefined
+export const missingBackend = (backend: Backend, ...settings: AccessConfig[]): Blocker | undefined =>
+  backend.isMissing && settings.every((it) => it.backend === undefined)
     ? {
         code: "missing-backend",
         object: backend.shown,

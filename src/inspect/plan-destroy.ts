@@ -91,7 +91,7 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
 
   const environmentBlockers = [
     ...(settings.protect && going.length + removable.length > 0 ? [protectedEnvironment(environment)] : []),
-    ...selected.flatMap(({ handle }) => listOf(missingBackend(handle.backend, settings))),
+    ...selected.flatMap(({ handle, config }) => listOf(missingBackend(handle.backend, settings, config))),
   ];
   const findingsOf = (stack: OpenedStack): Findings[] => {
     const key = orphanedKeys.get(stack.id);

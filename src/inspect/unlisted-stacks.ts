@@ -98,6 +98,8 @@ export async function searchUnlistedStacks(
       .map(({ name }) => context.pulumi.stack(backend, name))
       .filter((handle) => !listed.has(stackKey(handle)))
       .sort((a, b) => Number(ourNames.has(b.name.stack)) - Number(ourNames.has(a.name.stack)));
+    // Components with different variables may share a backend, and its stacks are read once.
+    handles.forEach((handle) => listed.add(stackKey(handle)));
     // Each state being read is in memory whole, and reading a folder is bound by the processor anyway.
     const limit = pLimit(backend.folder ? 2 : 8);
     const results = await Promise.allSettled(handles.map((handle) => limit(read, handle)));

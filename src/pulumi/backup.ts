@@ -50,7 +50,7 @@ export interface BackupKey {
 
 /** Stretching a passphrase is slow on purpose, so a run's stacks that share one share the key. Each backup has its own nonce. */
 export async function backupKey(
-  { workspace, fullName }: StackHandle,
+  { workspace, fullName, backend }: StackHandle,
   once: Once,
   signal: AbortSignal,
 ): Promise<BackupKey> {
@@ -58,7 +58,7 @@ export async function backupKey(
   const random = randomBytes(32);
   const text = random.toString("base64");
   return passphrase === undefined
-    ? once(`backup key of ${fullName}`, async () => ({
+    ? once(`backup key of ${backend.shown} ${fullName}`, async () => ({
         key: random,
         recipe: { sealed: await seal(workspace, text, signal) },
       }))

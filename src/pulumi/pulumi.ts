@@ -4,14 +4,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { SemVer } from "semver";
 import coerce from "semver/functions/coerce.js";
-import { absoluteBackend } from "../config/environment.js";
+import { absoluteBackend, fingerprintOf, type Variables } from "../config/environment.js";
+import { withAbsolutePaths } from "../config/path-variables.js";
 import { memo, type Once } from "../core/collections/memo.js";
 import { UnwindError } from "../core/errors.js";
 import type { StackName } from "../core/state/stack-names.js";
 import { Backend, type ListedStack } from "./backend.js";
 import { Cli, type Call, type CliOptions } from "./cli.js";
 import { fileLogin } from "./login.js";
-import { withAbsolutePaths } from "./path-variables.js";
 import type { Project } from "./project.js";
 import { StackHandle } from "./stack.js";
 import { Workspace } from "./workspace.js";
@@ -20,6 +20,8 @@ import { Workspace } from "./workspace.js";
 const OLDEST = "3.181.0";
 
 export class Pulumi {
+  /** Set once something has needed the version. */
+  knownVersion: SemVer | undefined;
   readonly #cli: Cli;
   readonly #once: Once;
   readonly #backends = memo();
@@ -38,29 +40,40 @@ export class Pulumi {
     return { cwd: await this.#scratchFolder(), object, signal };
   }
 
-  version(signal: AbortSignal): Promise<SemVer> {
-    return this.#once("version", async () => {
+  async version(signal: AbortSignal): Promise<SemVer> {
+    return (this.knownVersion = await this.#once("version", async () => {
       const text = await this.#cli.run(["version"], await this.#call("pulumi", signal));
       const version = coerce(text);
       if (version && version.compare(OLDEST) >= 0) return version;
       const cause = `this is version ${text.trim()}, and unwind needs ${OLDEST} or later`;
       throw new UnwindError({ code: "no-pulumi", object: "pulumi", cause, next: "Upgrade the Pulumi CLI." });
-    });
+    }));
   }
 
-  /** The variables come first, then the project's own `backend`, then the login. */
-  async backendOf({ dir = process.cwd(), backend }: Project, signal: AbortSignal): Promise<Backend> {
-    const env = withAbsolutePaths(this.#cli.options.env, [dir, process.cwd()]);
+  /**
+   * The variables come first, then the project's own `backend`, then the login. Pulumi gets `variables` for every stack
+   * that is opened through the result.
+   */
+  async backendOf(
+    { dir = process.cwd(), backend }: Project,
+    signal: AbortSignal,
+    variables: Variables = this.#cli.options.env,
+  ): Promise<Backend> {
+    const env = withAbsolutePaths(variables, [dir, process.cwd()]);
     const given = env.PULUMI_BACKEND_URL || backend || (await fileLogin(env));
     // Pulumi reads a relative path, even that of a login, from the folder that it runs in.
     const url = given && absoluteBackend(given, dir);
-    return this.#backends(`${url}`, async () =>
-      Backend.open(this.#cli, url, { ...(await this.#call("pulumi", signal)), env }),
+    return this.#backends(`${url} ${fingerprintOf(variables)}`, async () =>
+      Backend.open(new Cli({ ...this.#cli.options, env: variables }), url, {
+        ...(await this.#call("pulumi", signal)),
+        env,
+      }),
     );
   }
 
   list(backend: Backend, signal: AbortSignal): Promise<ListedStack[]> {
-    return this.#once(`list ${backend.url}`, async () => backend.list(await this.#call(backend.shown, signal)));
+    const key = `list ${backend.url} ${backend.folder ? "" : fingerprintOf(backend.cli.options.env)}`;
+    return this.#once(key, async () => backend.list(await this.#call(backend.shown, signal)));
   }
 
   /** Without a project, the stack is known by its state alone. */

@@ -10,11 +10,11 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { extname, join } from "node:path";
 import type { Variables } from "../config/environment.js";
+import { withAbsolutePaths } from "../config/path-variables.js";
 import type { State } from "../core/state/state.js";
 import { fullName, type StackName } from "../core/state/stack-names.js";
 import type { Backend } from "./backend.js";
 import type { Call } from "./cli.js";
-import { withAbsolutePaths } from "./path-variables.js";
 import type { Project } from "./project.js";
 import { namesSecretsProvider, readSettings, type Settings } from "./settings.js";
 

@@ -5,7 +5,9 @@ import { runProcess } from "../system/process.js";
 import type { OpenedStack } from "../inspect/inspect-stacks.js";
 import type { With } from "../inspect/context.js";
 
-export type HookRunContext = With<"environment" | "baseDir" | "env" | "limits" | "options" | "redactor" | "emit">;
+export type HookRunContext = With<
+  "environment" | "baseDir" | "variablesOf" | "limits" | "options" | "redactor" | "emit"
+>;
 
 /** `owner` is absent for an environment's hook. A command gets names as variables, so they are never read as shell code. */
 export async function runHook(
@@ -43,7 +45,12 @@ export async function runHook(
     signal,
     grace: context.limits.grace,
     kill: context.options.killSignal,
-    env: { ...context.env, UNWIND_ENVIRONMENT: environment, UNWIND_COMPONENT: component, UNWIND_STACK: stack },
+    env: {
+      ...context.variablesOf(component),
+      UNWIND_ENVIRONMENT: environment,
+      UNWIND_COMPONENT: component,
+      UNWIND_STACK: stack,
+    },
     onLine(line) {
       last = line.trim() || last;
       context.emit({ type: "output", component: owner?.id, line: redactor.redact(line) });

@@ -1,6 +1,13 @@
 /** One call of the library on one environment: its checked options, its clock, and its access to Pulumi. */
 import { resolve } from "node:path";
-import { checkStackName, settingsOf, variablesOf, type Variables } from "../config/environment.js";
+import {
+  checkStackName,
+  fingerprintOf,
+  readVariables,
+  settingsOf,
+  type RunVariables,
+  type Variables,
+} from "../config/environment.js";
 import { validateConfig } from "../config/validate.js";
 import type { Config, EnvironmentConfig } from "../core/config.js";
 import { emit, type EventBody } from "../core/report/events.js";
@@ -52,7 +59,7 @@ export class Run implements RunContext {
     readonly config: Config,
     readonly environment: string,
     readonly settings: EnvironmentConfig,
-    readonly env: Variables,
+    private readonly variables: RunVariables,
     readonly limits: Limits,
     readonly force: Force,
     readonly warnings: readonly string[],
@@ -61,12 +68,14 @@ export class Run implements RunContext {
   ) {
     this.redactor = shared.redactor;
     this.providers = providers.map((it) => (it.apiVersion === 2 ? it : adaptV1(it, this.volumes)));
-    // What is learnt with one environment's variables may not hold with another's.
-    const scope = JSON.stringify([settings.backend, settings.envFile]);
+    const { env } = variables;
+    // What is learnt with one environment's variables, or through its tunnels, may not hold for another.
+    const hasTunnels = [settings, ...Object.values(config.components)].some(({ connect }) => connect);
+    const scope = `${fingerprintOf(env)} ${hasTunnels ? environment : ""}`;
     this.once = (key, compute) => shared.once(`${scope} ${key}`, compute);
     this.baseDir = resolve(config.baseDir ?? "");
     this.backupDir = resolve(options.backupDir ?? resolve(this.baseDir, ".unwind/backups"));
-    for (const [name, value] of Object.entries(env)) {
+    for (const [name, value] of [env, ...variables.components.values()].flatMap(Object.entries<string | undefined>)) {
       if (value && SENSITIVE_VARIABLE.test(name)) this.redactor.conceal(value);
     }
     const kill = deadline([options.killSignal]);
@@ -85,17 +94,18 @@ export class Run implements RunContext {
     const environment = checkStackName(options.stack);
     checkComponents(config, "only", options.only);
     checkComponents(config, "except", options.except);
+    checkComponents(config, "preserve", options.preserve);
     if (options.only?.length === 0) throw usageError("only", "it names no component", "Name one, or leave it out.");
     const both = options.only?.find((name) => options.except?.includes(name));
     if (both) throw usageError("only", `${both} is in --except too`, "Name it in one of them.");
     const [limits, force] = [limitsOf(options), parseForce(config, options.force)];
     const settings = settingsOf(config, environment);
-    const env = await variablesOf(settings, resolve(config.baseDir ?? ""), options.env ?? process.env);
+    const variables = await readVariables(config, settings, options.env ?? process.env);
     // A Deployment loads the plug-ins itself.
     const plugins = options.remote ? [] : await loadPlugins(config, resolve(config.baseDir ?? ""));
     const given = options.providers ?? [];
     const providers = [...plugins.filter(({ name }) => !given.some((it) => it.name === name)), ...given];
-    return new Run(options, config, environment, settings, env, limits, force, warnings, providers, shared);
+    return new Run(options, config, environment, settings, variables, limits, force, warnings, providers, shared);
   }
 
   /** Opens a run, and closes it whatever happens. */
@@ -130,9 +140,19 @@ export class Run implements RunContext {
 
   readonly emit = (event: EventBody): void => emit(this.options.onEvent, this.environment, event);
 
-  readonly contextFor = (component: string, signal = this.signal, once = this.once): ProviderContext => ({
+  readonly variablesOf = (component?: string): Variables =>
+    this.variables.components.get(component ?? "") ?? this.variables.env;
+
+  #onceFor(component: string): Once {
+    const own = this.variables.components.get(component);
+    const scope = own ? fingerprintOf(own) : "";
+    return (key, compute) => this.once(`${scope} ${key}`, compute);
+  }
+
+  readonly contextFor = (component: string, signal = this.signal, once?: Once): ProviderContext => ({
     signal,
-    once,
+    once: once ?? this.#onceFor(component),
+    onceForAll: once ?? this.once,
     forced: (word) => this.force(word, component),
     conceal: this.redactor.conceal,
     finalizerGraceMs: this.limits.finalizerGrace,

@@ -33,6 +33,7 @@ export function member(id, { config = {}, facts, phase, ...rest } = {}) {
     unreadable: false,
     state: { resources: [root(id), provider("x", id), resource("x", "thing", { project: id })] },
     facts: facts ? [{ provider: { name: "x", phase }, facts }] : [],
+    tunnelPorts: [],
     ...rest,
   };
 }

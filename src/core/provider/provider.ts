@@ -74,8 +74,10 @@ export interface ProviderContext {
   readonly signal: AbortSignal;
   /** Whether this risk was accepted for this component. */
   forced(word: ForceWord): boolean;
-  /** Computes a value once per key and run, so that stacks share clients, probes and discovery. */
+  /** Computes a value once per key and run, so that stacks with the same variables share clients and probes. */
   once<T>(key: string, compute: () => Promise<T>): Promise<T>;
+  /** Like `once`, but also shared with components that have other variables. */
+  readonly onceForAll?: ProviderContext["once"];
   /** Keeps a credential out of every event and report. */
   readonly conceal: (secret: string) => void;
   /** How long controllers get before `--force finalizers` strips their finalizers. */

@@ -20,6 +20,15 @@ export type EventBody =
   | { readonly type: "waiting"; readonly component?: string; readonly message: string }
   /** A warning of Pulumi's or a provider's, as it is given. The report has it too. */
   | { readonly type: "warning"; readonly component?: string; readonly message: string }
+  /** A line that Pulumi or a tunnel printed. It is given only with the option `verbose`. */
+  | { readonly type: "log"; readonly component?: string; readonly line: string }
+  /** A step has shown nothing for `silentMs`. `lines` are the last that it printed. */
+  | {
+      readonly type: "quiet";
+      readonly component?: string;
+      readonly silentMs: number;
+      readonly lines: readonly string[];
+    }
   /** A line that a hook printed. */
   | { readonly type: "output"; readonly component?: string; readonly line: string };
 

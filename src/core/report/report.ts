@@ -12,10 +12,12 @@ import { mergeFindings } from "./diagnostics.js";
  * - `forgotten`: dropped from state because its host is gone; see `evidence` and `backups`.
  * - `kept`: left on purpose.
  * - `failed`: tried; see `left` and `blockers`.
+ * - `cancelled`: tried, and stopped by a signal; see `left`.
  * - `blocked`: not tried; see `blockers` and `reason`.
  * - `planned`: a dry run, in which it would have been tried.
  */
-export type Outcome = "destroyed" | "deployed" | "absent" | "forgotten" | "kept" | "failed" | "blocked" | "planned";
+export type Outcome =
+  "destroyed" | "deployed" | "absent" | "forgotten" | "kept" | "failed" | "cancelled" | "blocked" | "planned";
 
 /** `leaked`: every stack is gone, but something may still exist. */
 export type Result = "succeeded" | "refused" | "failed" | "leaked" | "cancelled" | "timed-out";
@@ -43,7 +45,9 @@ export interface ComponentReport extends Diagnostics {
   readonly verified?: Verified;
   /** What a deploy changed or, in a dry run, what Pulumi's preview would change. */
   readonly changes?: ChangeCounts;
-  /** URNs that a failed destroy left, up to 100. */
+  /** After a deploy: the stack's outputs, without those that are secret. */
+  readonly outputs?: Readonly<Record<string, unknown>>;
+  /** URNs that a failed or cancelled destroy left, up to 100. */
   readonly left: readonly string[];
   /** Why entries were dropped from its state. */
   readonly evidence: readonly string[];
@@ -57,10 +61,22 @@ export interface StepReport extends Step {
   readonly status: "done" | "failed" | "skipped";
   readonly start?: string;
   readonly end?: string;
+  /** The file with its whole output, redacted. Absent where it printed nothing. */
+  readonly log?: string;
+  /** The last lines of a failed step's output. */
+  readonly tail?: readonly string[];
+}
+
+/** Who ran it, and with what. */
+export interface RunOrigin {
+  /** `name@host`, where the name is that of the CI job's actor if there is one. */
+  readonly user?: string;
+  /** `pulumi` is absent where the run never needed it. */
+  readonly versions?: { readonly unwind: string; readonly pulumi?: string; readonly node: string };
 }
 
 /** What a run did. Later releases may add fields without raising `version`. */
-export interface Report extends Diagnostics {
+export interface Report extends Diagnostics, RunOrigin {
   readonly version: 1;
   readonly operation: Plan["operation"];
   readonly environment: string;
@@ -103,15 +119,18 @@ export interface ComponentProgress {
   removed?: boolean;
   verified?: Verified;
   changes?: ChangeCounts;
+  outputs?: Readonly<Record<string, unknown>>;
 }
 
 export const newProgress = (): ComponentProgress => ({ findings: [], evidence: [], backups: [], forgotten: 0 });
 
-export interface RunProgress {
+export type StepProgress = Omit<StepReport, keyof Step>;
+
+export interface RunProgress extends RunOrigin {
   readonly dryRun: boolean;
   readonly start: string;
   readonly end: string;
-  readonly steps: ReadonlyMap<string, Pick<StepReport, "status" | "start" | "end">>;
+  readonly steps: ReadonlyMap<string, StepProgress>;
   /** By component id; the environment's is under undefined. */
   readonly progress: ReadonlyMap<string | undefined, ComponentProgress>;
   /** Why the run was stopped, if it was. */
@@ -121,7 +140,7 @@ export interface RunProgress {
 const MOST_LEFT = 100;
 
 export function buildReport(plan: Plan, run: RunProgress): Report {
-  const { dryRun, start, end, progress, stop } = run;
+  const { dryRun, start, end, progress, stop, user, versions } = run;
   const refused = allBlockers(plan).length > 0;
   const steps = plan.steps.map((step): StepReport => ({
     ...step,
@@ -133,21 +152,25 @@ export function buildReport(plan: Plan, run: RunProgress): Report {
 
   const components = plan.components.map((planned): ComponentReport => {
     const { id, name, stack, stage, intent, resources } = planned;
-    const { findings, evidence, backups, forgotten, left, blockedBy, removed, verified, changes } =
+    const { findings, evidence, backups, forgotten, left, blockedBy, removed, verified, changes, outputs } =
       progress.get(id) ?? newProgress();
     const own = stepsOf.get(id) ?? [];
     const tried = own.filter((step) => step.start !== undefined);
     const diagnostics = mergeFindings([planned, ...findings]);
+
+    const wasCancelled =
+      stop?.code === "cancelled" && !blockedBy && diagnostics.blockers.every(({ code }) => code === "cancelled");
 
     let outcome: Outcome;
     if (intent === "keep") outcome = "kept";
     else if (diagnostics.blockers.length > 0 && tried.length === 0) outcome = "blocked";
     else if (intent === "none") outcome = "absent";
     else if (tried.length === 0) outcome = dryRun && !refused ? "planned" : "blocked";
-    else if (own.some(({ status }) => status !== "done")) outcome = "failed";
+    else if (own.some(({ status }) => status !== "done")) outcome = wasCancelled ? "cancelled" : "failed";
     else outcome = intent === "deploy" ? "deployed" : forgotten > 0 ? "forgotten" : "destroyed";
 
-    const unfinished = (outcome === "blocked" || outcome === "failed") && diagnostics.blockers.length === 0;
+    const isHalfDone = outcome === "failed" || outcome === "cancelled";
+    const unfinished = (outcome === "blocked" || isHalfDone) && diagnostics.blockers.length === 0;
     const cause = blockedBy ? `${blockedBy} failed` : refused ? "the run was refused" : "the run was stopped";
     const now = left?.length ?? resources;
     return {
@@ -160,9 +183,10 @@ export function buildReport(plan: Plan, run: RunProgress): Report {
       start: tried[0]?.start,
       end: tried.at(-1)?.end,
       counts: { before: resources, deleted: Math.max(resources - forgotten - now, 0), forgotten, left: now },
-      left: outcome === "failed" && intent === "destroy" ? (left ?? []).slice(0, MOST_LEFT) : [],
+      left: isHalfDone && intent === "destroy" ? (left ?? []).slice(0, MOST_LEFT) : [],
       verified,
       changes: changes ?? planned.changes,
+      outputs,
       evidence,
       backups,
       removed: removed ?? false,
@@ -181,7 +205,7 @@ export function buildReport(plan: Plan, run: RunProgress): Report {
 
   const { operation, environment, backend } = plan;
   const head = { version: 1, operation, environment, backend, dryRun, result, exitCode: EXIT_CODES[result] } as const;
-  return { ...head, start, end, ...diagnostics, components, steps };
+  return { ...head, start, end, user, versions, ...diagnostics, components, steps };
 }
 
 /** The leak from an interrupted create is listed, but `--force pending` has accepted it. */

@@ -32,6 +32,8 @@ export interface InspectedStack {
   readonly state: State | undefined;
   readonly locks: readonly Lock[];
   readonly facts: readonly { readonly provider: Provider; readonly facts: Facts }[];
+  /** The local ports of the tunnels that the config gives it: its own and its environment's. */
+  readonly tunnelPorts: readonly number[];
   /** What came up while reading it. */
   readonly findings: Findings;
   /** Its state couldn't be read, so it may hold anything. */

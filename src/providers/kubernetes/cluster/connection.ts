@@ -92,7 +92,9 @@ export function connect(access: ClusterAccess, context: ProviderContext): Promis
 }
 
 const connectionsAt = (server: string, context: ProviderContext): Promise<ClusterApi[]> =>
-  context.once(`kubernetes connections at ${normalizeAddress(server)}`, () => Promise.resolve([]));
+  (context.onceForAll ?? context.once)(`kubernetes connections at ${normalizeAddress(server)}`, () =>
+    Promise.resolve([]),
+  );
 
 /** By the clusters' UIDs, or by the routes where one of those can't be read. */
 export const mayBeSameCluster = (a: ClusterApi, b: ClusterApi): boolean =>

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, resolve } from "node:path";
-import type { Variables } from "../config/environment.js";
+
+export type Variables = Readonly<Record<string, string | undefined>>;
 
 const NAMES_A_PATH = /(_FILE|_CREDENTIALS|_CA_BUNDLE|^KUBECONFIG|^PULUMI_HOME|^PULUMI_CREDENTIALS_PATH)$/;
 
