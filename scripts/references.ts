@@ -8,11 +8,13 @@ import { codes as aws } from "../src/providers/aws/codes.js";
 import { codes as keycloak } from "../src/providers/keycloak/codes.js";
 import { codes as kubernetes } from "../src/providers/kubernetes/codes.js";
 import { codes as anyProvider } from "../src/providers/shared/codes.js";
+import { codes as pulumiCloud } from "../src/pulumi/cloud/codes.js";
 import { codes as service } from "../src/service/codes.js";
 import { codes as workspaces } from "../src/workspaces/codes.js";
 
 export const CATALOGUES = {
   General: core,
+  "Pulumi Cloud": pulumiCloud,
   "Any provider": anyProvider,
   Kubernetes: kubernetes,
   Keycloak: keycloak,

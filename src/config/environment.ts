@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { parse as parseDotenv } from "dotenv";
 import type { AccessConfig, Config, EnvironmentConfig } from "../core/config.js";
 import { UnwindError } from "../core/errors.js";
-import { isGlob, matches, shortName } from "../core/state/stack-names.js";
+import { foldOrganization, isGlob, matches, shortName } from "../core/state/stack-names.js";
 import { readUserFile } from "./files.js";
 import { withAbsolutePaths, type Variables } from "./path-variables.js";
 
@@ -25,7 +25,9 @@ export function checkStackName(stack: unknown): string {
 export function settingsOf({ environments = {} }: Config, stack: string): EnvironmentConfig {
   // Where the organisation is left out on either side, it may be the same one; that is enough to protect.
   const loosely = (key: string): boolean =>
-    stack.includes("/") && key.includes("/") ? matches(key, stack) : matches(shortName(key), shortName(stack));
+    stack.includes("/") && key.includes("/")
+      ? matches(foldOrganization(key), foldOrganization(stack))
+      : matches(shortName(key), shortName(stack));
   const candidates = Object.entries(environments).filter(([key]) => loosely(key));
   const rank = (key: string): number => (isGlob(key) ? 0 : 2) + (key.includes("/") ? 1 : 0);
   const found = candidates

@@ -81,7 +81,7 @@ async function inspectStack(context: Context, located: LocatedStack, options: In
     const [state, providers, usesEsc] = await Promise.all([
       revealState(handle.workspace, sealed, signal, redactor.conceal),
       providersFor(sealed, context.providers),
-      handle.workspace.usesEsc(signal),
+      handle.workspace.openEsc(signal, redactor.conceal),
     ]);
     const revealed = { ...stack, state, usesEsc };
     const facts = providers.map(async (provider) => ({
@@ -116,7 +116,7 @@ export const viewOf = ({ component, handle, usesEsc, state = {} }: OpenedStack):
   component,
   name: handle.fullName,
   state,
-  env: handle.workspace.env,
+  env: handle.workspace.providerEnv,
   dir: handle.workspace.project.workDir,
   usesEsc,
 });

@@ -52,7 +52,7 @@ async function locateComponent(context: Context, component: string, config: Comp
   const project = await projectOf(component, config, context.baseDir);
   const backend = await pulumi.backendOf(project, signal, context.variablesOf(component));
   const home = { organization: backend.organization, project: project.name };
-  const wanted = parseName(stackPattern(context.config, context.environment, component), home);
+  const wanted = backend.spelled(parseName(stackPattern(context.config, context.environment, component), home));
   if (!backend.isCloud && wanted.organization !== DIY_ORGANIZATION) {
     throw usageError("stack", `${backend.shown} has no organisations`, `Leave out "${wanted.organization}/".`);
   }

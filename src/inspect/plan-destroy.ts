@@ -7,7 +7,6 @@
  * 4. Plan each stack that goes: see plan-stack-destroy.ts.
  */
 import { listOf } from "../core/config.js";
-import type { Blocker } from "../core/errors.js";
 import { composePlan } from "../core/plan/compose.js";
 import { scopeDestroy } from "../core/plan/destroy-scope.js";
 import type { Diagnostics } from "../core/plan/plan.js";
@@ -16,14 +15,14 @@ import { protectedEnvironment } from "../core/plan/state-checks.js";
 import type { Findings } from "../core/provider/provider.js";
 import { mergeFindings } from "../core/report/diagnostics.js";
 import type { InspectedStack } from "../core/state/inspected-stack.js";
-import { fullName } from "../core/state/stack-names.js";
 import { claimStacks } from "./claim-stacks.js";
-import type { RunContext, With } from "./context.js";
+import type { RunContext } from "./context.js";
 import { DestroyPreviews } from "./destroy-previews.js";
 import type { ExecutablePlan } from "./executable-plan.js";
 import { gatherHostProof } from "./host-proof.js";
 import { inspectStacks, type OpenedStack } from "./inspect-stacks.js";
 import { backendsOf, locateStacks, missingBackend } from "./locate-stacks.js";
+import { checkMissingEnvironment, hiddenDependent, requiredStack } from "./missing-stacks.js";
 import { planStackDestroy } from "./plan-stack-destroy.js";
 import { orphanedSecretsKey, renamedProject, searchUnlistedStacks, type StateCache } from "./unlisted-stacks.js";
 
@@ -58,7 +57,11 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
     !options.except &&
     own.length === located.length &&
     !own.some(({ config }) => config.keep);
-  const onRead = allGo && !claimed.blockers ? (stack: OpenedStack) => previews.start(stack) : undefined;
+  const prepare = (stack: OpenedStack): void => {
+    stack.handle.workspace.useRecordedSettings(signal);
+    previews.start(stack);
+  };
+  const onRead = allGo && !claimed.blockers ? prepare : undefined;
   const [stacks] = await Promise.all([
     inspectStacks(context, located, { probe: true, wait: !options.dryRun && !claimed.blockers, onRead }),
     // A missing or old Pulumi must show before anything is deleted without it.
@@ -72,15 +75,16 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
   const isDue = (await fleet.isDue?.(live, removable)) ?? true;
   const going = isDue ? live : [];
   const previewed = claimed.blockers ? undefined : previews;
-  going.filter(({ unreadable }) => !unreadable).forEach((stack) => previewed?.start(stack));
+  if (previewed) going.filter(({ unreadable }) => !unreadable).forEach(prepare);
 
   const orphanedKeys = new Map(
     await Promise.all(selected.map(async (it) => [it.id, await orphanedSecretsKey(it)] as const)),
   );
-  const mustSearch = isDue && (going.length > 0 || [...orphanedKeys.values()].some(Boolean));
-  const [proof, search] = await Promise.all([
+  const orphans = selected.filter(({ id }) => orphanedKeys.get(id));
+  const [proof, search, absence] = await Promise.all([
     gatherHostProof(context, isDue ? stacks : []),
-    mustSearch ? searchUnlistedStacks(context, stacks, going, fleet.cache) : { found: [], notChecked: [] },
+    searchUnlistedStacks(context, isDue ? stacks : [], { going, orphans, cache: fleet.cache }),
+    checkMissingEnvironment(context, stacks),
   ]);
   const input = { scope, proof, unlisted: search.found, previews: previewed };
   const planned = new Map(
@@ -95,16 +99,17 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
   ];
   const findingsOf = (stack: OpenedStack): Findings[] => {
     const key = orphanedKeys.get(stack.id);
-    if (scope.kept.has(stack.id)) return [unreadDependencies(stack)];
-    const idle = [...missingStack(context, stack), ...(key ? renamedProject(stack, key, search.found) : [])];
-    return planned.get(stack.id)?.findings ?? [{ blockers: idle }];
+    const hidden = { warnings: hiddenDependent(stack, scope.graph, going) };
+    if (scope.kept.has(stack.id)) return [unreadDependencies(stack), hidden];
+    const idle = [...requiredStack(context, stack), ...(key ? renamedProject(stack, key, search.found) : [])];
+    return planned.get(stack.id)?.findings ?? [idle.length > 0 ? { blockers: idle } : hidden];
   };
   const byId = new Map(stacks.map((stack) => [stack.id, stack]));
   const diagnosticsOf = (stack?: InspectedStack): Diagnostics => {
     const opened = stack && byId.get(stack.id);
     const findings = opened
       ? findingsOf(opened)
-      : [claimed, search, { blockers: environmentBlockers, warnings: context.warnings }];
+      : [claimed, search, absence, { blockers: environmentBlockers, warnings: context.warnings }];
     return mergeFindings(findings, (word) => context.force(word, stack?.component));
   };
   const plan = composePlan({ ...scope, operation: "destroy", environment, backend, steps, diagnosticsOf });
@@ -115,11 +120,3 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
 const unreadDependencies = ({ findings }: InspectedStack): Findings => ({
   notChecked: (findings.blockers ?? []).map(({ cause }) => `what it depends on: ${cause}`),
 });
-
-function missingStack({ options }: With<"options">, stack: InspectedStack): Blocker[] {
-  const { requireExisting: required = false } = options;
-  if (stack.state || !(typeof required === "boolean" ? required : required.includes(stack.component))) return [];
-  const cause = `there is no such stack in ${stack.backend}, or these credentials may not see it`;
-  const next = "Check the name, the backend and the token's rights; or leave out --require-existing.";
-  return [{ code: "missing-stack", object: fullName(stack.name), cause, next }];
-}

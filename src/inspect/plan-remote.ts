@@ -1,34 +1,23 @@
 /** Plans a run as one Deployment of the project that holds the `Environment` resource. */
-import { FORWARDED, FORWARDED_VARIABLE } from "../core/remote-options.js";
+import { knownOptions } from "../config/option-names.js";
+import { droppedOptions, FORWARDED, FORWARDED_VARIABLE } from "../core/remote-options.js";
 import { fullName, parseName } from "../core/state/stack-names.js";
 import { protectedEnvironment } from "../core/plan/state-checks.js";
 import type { Plan, PlannedStep } from "../core/plan/plan.js";
 import { composePlan } from "../core/plan/compose.js";
 import { mergeFindings } from "../core/report/diagnostics.js";
 import { usageError } from "../core/usage.js";
-import { Deployments } from "../pulumi/deployments.js";
+import { Deployment } from "../pulumi/cloud/deployment.js";
 import { readProject } from "../pulumi/project.js";
-import type { DestroyOptions } from "../config/options.js";
 import type { ExecutablePlan } from "./executable-plan.js";
 import type { RunContext } from "./context.js";
 
-const WHOLE = "a Deployment takes the whole environment, and would drop this without a word";
-
-const UNHONOURED: Partial<Record<keyof DestroyOptions, string>> = {
-  only: WHOLE,
-  except: WHOLE,
-  withDependents: WHOLE,
-  refresh: "a Deployment rejects it",
-  dryRun: "a Deployment's preview wouldn't look at the components",
-  backupDir: "the Deployment runs on another machine",
-  providers: "the Deployment runs on another machine",
-};
-
 export async function planRemote(run: RunContext, operation: Plan["operation"]): Promise<ExecutablePlan> {
   const { options, environment, pulumi, signal } = run;
-  for (const [option, why] of Object.entries(UNHONOURED)) {
-    if (!options[option as keyof DestroyOptions]) continue;
-    throw usageError(option, `it can't be honoured with --remote: ${why}`, "Leave one of the two out.");
+  const [dropped] = droppedOptions(knownOptions(options, "run"));
+  if (dropped) {
+    const cause = "it can't be honoured with --remote: the Deployment would run without it";
+    throw usageError(dropped, cause, "Leave one of the two out.");
   }
   const project = await readProject(run.baseDir).catch(() => {
     const next = "Put the project with the Environment resource there: see docs/deployments.md.";
@@ -36,26 +25,24 @@ export async function planRemote(run: RunContext, operation: Plan["operation"]):
   });
   const backend = await pulumi.backendOf(project, signal);
   run.emit({ type: "start", operation, backend: backend.shown });
-  if (!backend.isCloud) {
+  const { api } = backend;
+  if (!api) {
     throw usageError(
       "remote",
       `Deployments need Pulumi Cloud, and this is ${backend.shown}`,
       "Run it without --remote.",
     );
   }
-  const name = parseName(environment, { organization: backend.organization, project: project.name });
-  const [deployments, version] = await Promise.all([Deployments.open(backend, name), pulumi.version(signal)]);
+  const name = backend.spelled(parseName(environment, { organization: backend.organization, project: project.name }));
+  await api.connect(signal);
 
-  const forwarded = JSON.stringify(Object.fromEntries(FORWARDED.map((key) => [key, options[key]])));
+  const forwarded = Object.entries(options).filter(([option]) => FORWARDED.includes(option));
+  const variables = { [FORWARDED_VARIABLE]: JSON.stringify(Object.fromEntries(forwarded)) };
   const verb = operation === "deploy" ? "up" : "destroy";
   const call = async (signal: AbortSignal): Promise<void> => {
-    const launch = {
-      verb,
-      version,
-      cwd: run.baseDir,
-      variables: { [FORWARDED_VARIABLE]: forwarded },
-    } as const;
-    await deployments.follow(await deployments.start(launch), {
+    const request = { operation: verb === "up" ? "update" : verb, variables } as const;
+    const deployment = await Deployment.start(api, name, request, signal);
+    await deployment.follow({
       signal,
       onLine: (line) => run.emit({ type: "output", line: run.redactor.redact(line) }),
       onWaiting: (message) => run.emit({ type: "waiting", message }),

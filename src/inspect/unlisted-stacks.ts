@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import { messageOf, type Blocker } from "../core/errors.js";
 import type { UnlistedStack } from "../core/plan/destroy-scope.js";
 import { textAt } from "../core/state/properties.js";
-import { fullName, parseName } from "../core/state/stack-names.js";
+import { fullName, parseName, shortName } from "../core/state/stack-names.js";
 import {
   isEmpty,
   isProvider,
@@ -13,12 +13,13 @@ import {
   type Resource,
   type State,
 } from "../core/state/state.js";
-import { pluralize } from "../core/text.js";
+import { pluralize, truncateList } from "../core/text.js";
 import { deadline } from "../core/time/deadline.js";
 import { formatDuration } from "../core/time/duration.js";
-import type { Backend } from "../pulumi/backend.js";
+import type { Backend, ListedStack } from "../pulumi/backend.js";
 import type { StackHandle } from "../pulumi/stack.js";
 import type { With } from "./context.js";
+import { selectCandidates, type SearchScope } from "./search-candidates.js";
 import { viewOf, type OpenedStack } from "./inspect-stacks.js";
 import { stackKey } from "./locate-stacks.js";
 
@@ -31,6 +32,7 @@ export interface FoundStack extends UnlistedStack {
 export interface SearchResult {
   readonly found: readonly FoundStack[];
   readonly notChecked: readonly string[];
+  readonly warnings: readonly string[];
 }
 
 /** Spares a fleet reading the same stacks once per environment, as long as they are small enough to keep. */
@@ -53,70 +55,93 @@ export class StateCache {
 }
 
 const SEARCH_MS = 15_000;
+/** There the search reads few states, but may have to wait out a rate limit. */
+const CLOUD_SEARCH_MS = 60_000;
+const MOST_NAMESAKES_SHOWN = 20;
+
+export interface SearchOptions extends Pick<SearchScope, "going" | "orphans"> {
+  readonly cache?: StateCache;
+}
 
 /**
- * Reads the other live stacks of our backends and organisations, and keeps of each only what `going` stacks' providers ask
- * for. Where nothing goes, only stacks with the name of a missing one can matter. It says so if its time runs out.
+ * Reads the other live stacks that `selectCandidates` picks, and keeps of each only what `going` stacks' providers ask for.
+ * It warns of those that have the environment's name, and says so if its time runs out.
  */
 export async function searchUnlistedStacks(
-  context: With<"pulumi" | "signal">,
+  context: With<"pulumi" | "signal" | "environment">,
   ours: readonly OpenedStack[],
-  going: readonly OpenedStack[],
-  cache?: StateCache,
+  { going, orphans, cache }: SearchOptions,
 ): Promise<SearchResult> {
-  const { signal, clear } = deadline([context.signal], { of: "the search", setting: "", total: SEARCH_MS });
-  const listed = new Set(ours.map(({ handle }) => stackKey(handle)));
-  const ourNames = new Set(ours.map(({ name }) => name.stack));
-  const organizations = new Set(ours.map(({ name }) => name.organization));
+  const total = ours.some(({ handle }) => handle.backend.isCloud) ? CLOUD_SEARCH_MS : SEARCH_MS;
+  const { signal, clear } = deadline([context.signal], { of: "the search", setting: "", total });
+  const seen = new Set(ours.map(({ handle }) => stackKey(handle)));
+  const ownName = shortName(context.environment);
+  const namesakes = new Set<string>();
   const selectors = going.flatMap((stack) =>
     stack.facts.flatMap(({ provider }) => provider.selectRelated?.(viewOf(stack)) ?? []),
   );
   const found: FoundStack[] = [];
   const notChecked: string[] = [];
+  const warnings: string[] = [];
 
-  async function read(handle: StackHandle): Promise<void> {
+  /** Resolves to whether the stack exists. */
+  async function read(handle: StackHandle): Promise<boolean> {
     signal.throwIfAborted();
     const state = await (cache ? cache.read(handle, signal) : handle.read(signal));
-    if (!state || isEmpty(state)) return;
+    if (!state || isEmpty(state)) return Boolean(state);
     found.push({
       name: handle.fullName,
       backend: handle.backend.shown,
-      references: referencesOf(state).map((reference) => fullName(parseName(reference.name, handle.name))),
+      references: referencesOf(state).map(({ name }) => fullName(handle.backend.spelled(parseName(name, handle.name)))),
       state: {
         secrets_providers: state.secrets_providers,
         resources: resourcesOf(state).flatMap((it) => related(it, selectors)),
       },
     });
+    return true;
   }
 
   async function search(backend: Backend): Promise<void> {
-    const handles = (await context.pulumi.list(backend, signal))
-      .filter(
-        ({ name, live }) =>
-          live && organizations.has(name.organization) && (going.length > 0 || ourNames.has(name.stack)),
-      )
-      .map(({ name }) => context.pulumi.stack(backend, name))
-      .filter((handle) => !listed.has(stackKey(handle)))
-      .sort((a, b) => Number(ourNames.has(b.name.stack)) - Number(ourNames.has(a.name.stack)));
-    // Components with different variables may share a backend, and its stacks are read once.
-    handles.forEach((handle) => listed.add(stackKey(handle)));
+    const listing = await context.pulumi.list(backend, signal);
+    const candidates = await selectCandidates(backend, listing, { ours, going, orphans, ownName }, signal);
+    notChecked.push(...candidates.notChecked);
+    const handles = candidates.toRead
+      .map((name) => context.pulumi.stack(backend, name))
+      // Components with different variables may share a backend, and its stacks are read once.
+      .filter((handle) => !seen.has(stackKey(handle)) && seen.add(stackKey(handle)));
     // Each state being read is in memory whole, and reading a folder is bound by the processor anyway.
     const limit = pLimit(backend.folder ? 2 : 8);
     const results = await Promise.allSettled(handles.map((handle) => limit(read, handle)));
     const missed = results.filter(({ status }) => status === "rejected").length;
-    const why = signal.aborted
-      ? `the search was cut short after ${formatDuration(SEARCH_MS)}`
-      : "they couldn't be read";
+    const why = signal.aborted ? `the search was cut short after ${formatDuration(total)}` : "they couldn't be read";
     if (missed > 0)
       notChecked.push(`whether ${missed} of ${pluralize(handles.length, "other stack")} depend on ours: ${why}`);
+
+    for (const [index, { fullName: name }] of handles.entries()) {
+      const result = results[index];
+      if (result?.status !== "fulfilled" || result.value || !candidates.dependents.includes(name)) continue;
+      warnings.push(
+        `Pulumi Cloud lists ${name} as depending on a stack that goes, but doesn't show it to ${backend.user}. If it is live, it loses what it stands on.`,
+      );
+    }
+    const isLive = ({ name, resourceCount }: ListedStack): boolean =>
+      Boolean(resourceCount) || found.some((it) => it.backend === backend.shown && it.name === fullName(name));
+    candidates.namesakes.filter(isLive).forEach(({ name }) => namesakes.add(fullName(name)));
   }
 
   for (const backend of new Set(ours.map(({ handle }) => handle.backend))) {
-    await search(backend).catch((error) => notChecked.push(`whether other stacks depend on ours: ${messageOf(error)}`));
+    const what = going.length > 0 ? "depend on ours" : "have this environment's name";
+    await search(backend).catch((error) => notChecked.push(`whether other stacks ${what}: ${messageOf(error)}`));
   }
   clear();
   context.signal.throwIfAborted();
-  return { found: found.sort((a, b) => (a.name < b.name ? -1 : 1)), notChecked };
+  if (namesakes.size > 0) {
+    const names = truncateList([...namesakes].sort(), MOST_NAMESAKES_SHOWN);
+    warnings.push(
+      `The config doesn't list the project of ${names}, which ${namesakes.size > 1 ? "are" : "is"} live under this environment's name and will stay. If it belongs to ${ownName}, add it as a component.`,
+    );
+  }
+  return { found: found.sort((a, b) => (a.name < b.name ? -1 : 1)), notChecked, warnings };
 }
 
 /** Where several providers want parts of one entry, it is kept whole. */

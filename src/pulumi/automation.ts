@@ -5,14 +5,12 @@
  * - It gets a `PulumiCommand` of ours, so that Pulumi runs as our own child process. The SDK's own child would get the
  *   terminal's Ctrl-C, and would never be killed at a deadline.
  * - That command answers some calls itself: see `ANSWERS`. It also adds flags that the API has no option for.
- * - A remote workspace is made from `LocalWorkspace`'s internal options, since `RemoteWorkspace` takes no command.
  */
 import type * as automation from "@pulumi/pulumi/automation/index.js";
 import type { SemVer } from "semver";
 import type { Exit } from "../system/process.js";
 
 export type { EngineEvent, PulumiFn, Stack } from "@pulumi/pulumi/automation/index.js";
-export type RemoteVariables = automation.RemoteWorkspaceOptions["envVars"];
 
 export interface StackRequest {
   readonly cwd: string;
@@ -20,33 +18,23 @@ export interface StackRequest {
   readonly stack: string;
   readonly version: SemVer;
   readonly program?: automation.PulumiFn;
-  /** Makes each operation a Deployment on the stack's own deployment settings, with these variables added. */
-  readonly remote?: { readonly variables: RemoteVariables };
   /** Runs `pulumi`, with the variables that the SDK adds. */
   readonly spawn: (args: readonly string[], env: Readonly<Record<string, string>>) => Promise<Exit>;
 }
 
 /**
  * What the SDK asks around each operation, and we don't need. Selecting would change the user's own selection, and
- * reading the history can fail after a success. Every release of Pulumi that we accept has `--remote`.
+ * reading the history can fail after a success.
  */
 const ANSWERS: Readonly<Record<string, string>> = {
   "stack select": "",
   "stack --stack": "",
-  "preview --help": "--remote",
   "stack history": "[]",
   "stack output": "{}",
 };
 
 /** A `Stack` each of whose operations calls `spawn` exactly once, and rejects where that exits with an error. */
-export async function selectStack({
-  cwd,
-  stack,
-  version,
-  program,
-  remote,
-  spawn,
-}: StackRequest): Promise<automation.Stack> {
+export async function selectStack({ cwd, stack, version, program, spawn }: StackRequest): Promise<automation.Stack> {
   // It takes a second to load, so only the steps that need it do.
   const { LocalWorkspace, Stack } = await import("@pulumi/pulumi/automation/index.js");
   const run = async (args: string[], _cwd: string, env: Record<string, string>): Promise<Exit> => {
@@ -60,7 +48,6 @@ export async function selectStack({
     workDir: cwd,
     program,
     pulumiCommand: { command: "pulumi", version, run } as unknown as automation.PulumiCommand,
-    ...(remote && { remote: true, remoteInheritSettings: true, remoteEnvVars: remote.variables }),
   });
   return Stack.select(stack, workspace);
 }

@@ -5,6 +5,7 @@ import { deadline } from "../core/time/deadline.js";
 import { formatDuration } from "../core/time/duration.js";
 import { UnwindError } from "../core/errors.js";
 import { runProcess, type Exit, type ProcessOptions } from "../system/process.js";
+import { RATE_LIMITED, retryRateLimited } from "./cloud/rate-limit.js";
 import { parseFailure } from "./failures.js";
 
 /** A self-managed backend's files, by their paths below its URL. */
@@ -44,7 +45,7 @@ const SHORT_CALL = 300_000;
 export class Cli {
   constructor(readonly options: CliOptions) {}
 
-  /** Resolves whatever the exit code. */
+  /** Resolves whatever the exit code. A command that Pulumi Cloud turns away with a 429 is run again. */
   async spawn(args: readonly string[], call: Call): Promise<Exit> {
     const { cwd, signal, input, writes, env, grace = this.options.grace } = call;
     const start = (): Promise<Exit> =>
@@ -56,7 +57,10 @@ export class Cli {
         ...(writes ? { grace, guard: "tree" } : { grace: 0 }),
         env: { ...this.options.env, ...env, PULUMI_SKIP_UPDATE_CHECK: "true", PULUMI_RUN_PROGRAM: undefined },
       });
-    return (writes ? start() : reading(start)).catch((error: unknown) => {
+    // An operation that logs events may have done some of its work. Its step decides whether to repeat it.
+    const waitOf = ({ code, stdout, stderr }: Exit): number | undefined =>
+      code !== 0 && !args.includes("--event-log") && RATE_LIMITED.test(stderr + stdout) ? 0 : undefined;
+    return retryRateLimited(() => (writes ? start() : reading(start)), waitOf, signal).catch((error: unknown) => {
       if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
       throw new UnwindError({
         code: "no-pulumi",

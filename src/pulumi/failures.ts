@@ -5,6 +5,7 @@ import type { Lock } from "../core/state/inspected-stack.js";
 import { lockBlocker } from "../core/plan/state-checks.js";
 import { nameOf } from "../core/state/state.js";
 import { isAlive } from "../system/liveness.js";
+import { RATE_LIMITED } from "./cloud/rate-limit.js";
 
 /** Whether another attempt is worth it. A `transient` fault is of a kind that often passes by itself. */
 export type Fault = "transient" | "permanent" | "locked" | "unknown";
@@ -34,6 +35,18 @@ const SEE_PULUMI = `Fix what Pulumi reports above. ${RETRY}`;
 
 /** The first match wins. */
 const PATTERNS: readonly FailurePattern[] = [
+  {
+    pattern: /SAML SSO authentication is required|\[401\] .*SAML/,
+    code: "no-login",
+    fault: "permanent",
+    next: `Sign in to the organisation again through its single sign-on, in Pulumi Cloud's console. ${RETRY}`,
+  },
+  {
+    pattern: RATE_LIMITED,
+    code: "rate-limited",
+    fault: "transient",
+    next: `Wait a few minutes, or lower --concurrency. ${RETRY}`,
+  },
   {
     pattern:
       /PULUMI_ACCESS_TOKEN must be set|invalid access token|logging in required|requires logging in|\[401\] Unauthorized/i,

@@ -20,8 +20,7 @@ export interface OperationOptions extends EngineListener {
   readonly targets?: readonly string[];
 }
 
-export interface AutomationCall
-  extends Call, EngineListener, Pick<StackRequest, "stack" | "version" | "program" | "remote"> {
+export interface AutomationCall extends Call, EngineListener, Pick<StackRequest, "stack" | "version" | "program"> {
   /** Flags that the Automation API has no option for. */
   readonly flags?: readonly string[];
   /** Hears how Pulumi ended, whether it failed or not. */
@@ -87,6 +86,7 @@ export async function runOperation(
       }),
     ),
   );
+  if (verb === "destroy" && !targets) workspace.isDestroyed = true;
 }
 
 /** The destroy of a stack in which no provider has anything to delete. It has no events to follow. */
@@ -95,4 +95,5 @@ export async function clearStack(workspace: Workspace, message: string, signal: 
   await workspace.withSettings((file) =>
     workspace.run([...args, ...(file ? ["--config-file", file] : [])], { signal, writes: true }),
   );
+  workspace.isDestroyed = true;
 }

@@ -7,6 +7,8 @@ import { PulumiFailure } from "./failures.js";
 import { readLocks } from "./locks.js";
 import type { Workspace } from "./workspace.js";
 
+const isMissingStack = (error: unknown): boolean => error instanceof PulumiFailure && error.code === "missing-stack";
+
 export class StackHandle {
   readonly name: StackName;
   readonly fullName: string;
@@ -24,12 +26,19 @@ export class StackHandle {
     const askPulumi = (): Promise<StackExport | undefined> =>
       this.workspace.run(["stack", "export"], { signal }).then(
         (text) => JSON.parse(text) as StackExport,
-        (error: Error) =>
-          error instanceof PulumiFailure && error.code === "missing-stack" ? undefined : Promise.reject(error),
+        (error: Error) => (isMissingStack(error) ? this.#exportOfMissing : Promise.reject(error)),
       );
     const exported = (await this.backend.folder?.readState(this.name, signal)) ?? (await askPulumi());
     this.workspace.secretsProvider = exported?.deployment?.secrets_providers;
     return exported;
+  }
+
+  /**
+   * Pulumi Cloud may delete a stack as soon as its destroy has succeeded, and such a stack counts as empty. A self-managed
+   * backend never does, so there a stack that vanishes may mean that the backend itself was deleted.
+   */
+  get #exportOfMissing(): StackExport | undefined {
+    return this.backend.isCloud && this.workspace.isDestroyed ? { version: 3, deployment: {} } : undefined;
   }
 
   /** The state, with its secrets sealed. Undefined where there is no such stack. */
@@ -97,6 +106,8 @@ export class StackHandle {
   }
 
   async remove(signal: AbortSignal): Promise<void> {
-    await this.workspace.run(["stack", "rm", "--yes", "--preserve-config"], { signal, writes: true, inScratch: true });
+    await this.workspace
+      .run(["stack", "rm", "--yes", "--preserve-config"], { signal, writes: true, inScratch: true })
+      .catch((error: Error) => (isMissingStack(error) && this.#exportOfMissing ? undefined : Promise.reject(error)));
   }
 }

@@ -6,13 +6,15 @@ import { deploy } from "../actions/deploy.js";
 import { destroy } from "../actions/destroy.js";
 import type { DestroyOptions } from "../config/options.js";
 import { loadConfig } from "../config/load.js";
-import { blockerOf, UnwindError, type Blocker } from "../core/errors.js";
+import { knownOptions } from "../config/option-names.js";
+import { blockerOf, type Blocker } from "../core/errors.js";
 import type { UnwindEvent } from "../core/report/events.js";
-import { FORWARDED, FORWARDED_VARIABLE } from "../core/remote-options.js";
+import { droppedOptions, FORWARDED } from "../core/remote-options.js";
 import { allBlockers } from "../core/plan/plan.js";
 import type { Report } from "../core/report/report.js";
 import { diagnosticRows } from "../formats/diagnostics.js";
 import { conclusionOf } from "../formats/conclusion.js";
+import { forwardedOptions } from "./forwarded-options.js";
 import type { EnvironmentArgs } from "./index.js";
 
 /** The resource's inputs and outputs. They are stored in users' states, so the field names never change. */
@@ -33,19 +35,10 @@ function projectFolder(from = process.cwd()): string {
   return isProject || dirname(from) === from ? from : projectFolder(dirname(from));
 }
 
-function forwardedOptions(): Partial<DestroyOptions> {
-  try {
-    return JSON.parse(process.env[FORWARDED_VARIABLE] || "{}") as Partial<DestroyOptions>;
-  } catch {
-    const next = 'Write it as in {"force":["finalizers"]}.';
-    throw new UnwindError({ code: "usage", object: FORWARDED_VARIABLE, cause: "it is not JSON", next });
-  }
-}
-
 async function optionsFor(saved: EnvironmentState): Promise<DestroyOptions> {
-  const given: Partial<DestroyOptions> = { ...saved, ...forwardedOptions(), config: undefined };
   return {
-    ...Object.fromEntries(FORWARDED.map((key) => [key, given[key]])),
+    ...Object.fromEntries(Object.entries(saved).filter(([name]) => FORWARDED.includes(name))),
+    ...forwardedOptions(process.env),
     config: await loadConfig(saved.config && resolve(projectFolder(), saved.config)),
     stack: saved.stack,
     env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !PROVIDER_VARIABLES.test(name))),
@@ -117,7 +110,11 @@ export const provider: dynamic.ResourceProvider<EnvironmentState, EnvironmentSta
   check(olds, news) {
     const moved = Boolean(olds.stack) && olds.stack !== news.stack;
     const reason = `it can't change from ${olds.stack}, which would be left behind; destroy that environment first`;
-    return Promise.resolve({ inputs: news, failures: moved ? [{ property: "stack", reason }] : [] });
+    const dropped = droppedOptions(knownOptions(news, "run")).map((property) => ({
+      property,
+      reason: "the Environment resource doesn't take this option, and would run without it",
+    }));
+    return Promise.resolve({ inputs: news, failures: [...(moved ? [{ property: "stack", reason }] : []), ...dropped] });
   },
   // Only the components' own programs can tell whether they have changed.
   diff: () => Promise.resolve({ changes: true }),

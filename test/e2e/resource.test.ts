@@ -3,11 +3,13 @@ import { cp, mkdir, readFile, rename, rm, symlink, writeFile } from "node:fs/pro
 import { join } from "node:path";
 import { execa } from "execa";
 import { ROOT } from "../../lab/checkout.js";
+import { pulumiCloud, TOKEN } from "../support/pulumi-cloud/index.js";
 import { createWorld, removeWorlds } from "../support/world.js";
 
-// One story, with real `pulumi preview`, `up` and `destroy` on this repository's own root project.
+// One story, with real `pulumi preview`, `up` and `destroy` on this repository's own root project, and on
+// the stand-in for Pulumi Cloud.
 describe("the Environment resource", () => {
-  let world, checkout;
+  let cloud, world, checkout;
   const pulumi = (args, env = {}) =>
     execa("pulumi", [...args, "--stack", "dev", "--non-interactive"], {
       cwd: checkout,
@@ -19,11 +21,12 @@ describe("the Environment resource", () => {
   const up = (env) => pulumi(["up", "--yes", "--skip-preview"], env);
   const destroy = (env) => pulumi(["destroy", "--yes", "--skip-preview"], env);
   const environments = async () =>
-    (await world.state("environment")).filter(({ type }) => type.endsWith(":Environment"));
-  const live = async (project) => (await world.state(project)).length > 0;
+    cloud.resources("acme/environment/dev").filter(({ type }) => type.endsWith(":Environment"));
+  const live = async (project) => cloud.resources(`acme/${project}/dev`).length > 0;
 
   before(async () => {
-    world = await createWorld();
+    cloud = await pulumiCloud();
+    world = await createWorld({ env: cloud.env });
     checkout = join(world.dir, "first");
     await cp(join(ROOT, "deploy/environment"), join(checkout, "deploy/environment"), { recursive: true });
     await cp(join(ROOT, "Pulumi.yaml"), join(checkout, "Pulumi.yaml"));
@@ -41,7 +44,7 @@ describe("the Environment resource", () => {
     await writeFile(join(checkout, "unwind.json"), JSON.stringify({ components }));
     await execa("pulumi", ["stack", "init", "dev"], { cwd: checkout, env: world.env, extendEnv: false });
   });
-  after(removeWorlds);
+  after(() => Promise.all([cloud.stop(), removeWorlds()]));
 
   it("changes nothing in a preview", async () => {
     const { exitCode, all } = await pulumi(["preview"]);
@@ -58,8 +61,8 @@ describe("the Environment resource", () => {
     const { exitCode, all } = await up({ CLOUD_TOKEN: "first-run-credential" });
     assert.equal(exitCode, 0, all);
     assert.deepEqual((await environments())[0].outputs.outcomes, { base: "deployed", app: "deployed" });
-    const saved = JSON.stringify(await world.state("environment"));
-    for (const text of ["first-run-credential", world.env.PULUMI_CONFIG_PASSPHRASE, world.dir])
+    const saved = JSON.stringify(cloud.resources("acme/environment/dev"));
+    for (const text of ["first-run-credential", TOKEN, world.env.PULUMI_CONFIG_PASSPHRASE, world.dir])
       assert.ok(!saved.includes(text), text);
   });
 
@@ -75,17 +78,21 @@ describe("the Environment resource", () => {
   });
 
   it("a stack that can't be seen blocks the destroy, which fails and keeps the resource", async () => {
-    const stacks = join(world.backendDir, ".pulumi/stacks");
-    await rename(join(stacks, "app"), join(world.dir, "hidden"));
-    const { failed, all } = await destroy({ UNWIND_DESTROY: "true" });
-    await rename(join(world.dir, "hidden"), join(stacks, "app"));
-    assert.match(all, /organization\/app\/dev: there is no such stack/);
+    const PULUMI_ACCESS_TOKEN = cloud.addToken({ sees: (name) => name !== "acme/app/dev" });
+    const { failed, all } = await destroy({ UNWIND_DESTROY: "true", PULUMI_ACCESS_TOKEN });
+    assert.match(all, /acme\/app\/dev: there is no such stack/);
     assert.deepEqual([failed, await live("base"), (await environments()).length], [true, true, 1]);
+  });
+
+  it("refuses an option in UNWIND_OPTIONS that it would drop", async () => {
+    const { failed, all } = await destroy({ UNWIND_DESTROY: "true", UNWIND_OPTIONS: '{"preserve":["app"]}' });
+    assert.match(all, /UNWIND_OPTIONS: "preserve" can't be honoured/);
+    assert.deepEqual([failed, await live("app")], [true, true]);
   });
 
   it("a destroy Deployment takes all down, from a fresh checkout at another path", async () => {
     await rename(checkout, (checkout = join(world.dir, "second")));
-    await rm(join(checkout, "Pulumi.dev.yaml"));
+    await rm(join(checkout, "Pulumi.dev.yaml"), { force: true });
     const { exitCode, all } = await destroy({ PULUMI_CI_OPERATION: "destroy" });
     assert.equal(exitCode, 0, all);
     assert.match(all, /app: destroyed[^]*base: destroyed/);

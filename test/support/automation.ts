@@ -47,8 +47,6 @@ export async function assertAutomationBends(selectStack) {
       /^destroy --preview-only.*--client=127/,
       differs,
     );
-    const remote = await commandLine("destroy", {}, { remote: { variables: { NAME: "value" } } });
-    assert.match(remote, /--remote (?=.*--remote-inherit-settings)(?=.*--remote-env NAME=value)/, differs);
   } finally {
     await rm(cwd, { recursive: true });
   }

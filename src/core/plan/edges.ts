@@ -3,7 +3,7 @@ import { UnwindError } from "../errors.js";
 import { findCycle, graphOf, type Graph } from "../collections/graph.js";
 import { indexBy } from "../collections/groups.js";
 import { endpointsOf, servedBy, type InspectedStack } from "../state/inspected-stack.js";
-import { fullName, parseName } from "../state/stack-names.js";
+import { foldOrganization, fullName, parseName } from "../state/stack-names.js";
 import { referencesOf } from "../state/state.js";
 import { normalizeAddress } from "../endpoints/address.js";
 
@@ -18,7 +18,7 @@ export interface Edge {
 /** The declared edges, and those that the states show. A pair of stacks gets one edge, and a declared one wins. */
 export function findEdges(stacks: readonly InspectedStack[]): Edge[] {
   const ofComponent = indexBy(stacks, ({ component }) => [component]);
-  const named = indexBy(stacks, ({ backend, name }) => [`${backend} ${fullName(name)}`]);
+  const named = indexBy(stacks, ({ backend, name }) => [`${backend} ${foldOrganization(fullName(name))}`]);
   const serving = indexBy(stacks, (stack) => servedBy(stack).map(({ url }) => normalizeAddress(url)));
   const owning = indexBy(stacks, ({ facts }) => facts.flatMap(({ facts }) => facts.owns ?? []));
 
@@ -35,7 +35,8 @@ export function findEdges(stacks: readonly InspectedStack[]): Edge[] {
     for (const { name, key } of declaredDependencies(stack.config)) add(ofComponent(name), key);
     for (const { url } of endpointsOf(stack)) add(serving(normalizeAddress(url)), `hosted at ${url}`, switchedOff);
     for (const { name } of referencesOf(stack.state)) {
-      add(named(`${stack.backend} ${fullName(parseName(name, stack.name))}`), "StackReference", switchedOff);
+      const referenced = foldOrganization(fullName(parseName(name, stack.name)));
+      add(named(`${stack.backend} ${referenced}`), "StackReference", switchedOff);
     }
     for (const key of stack.facts.flatMap(({ facts }) => facts.inhabits ?? [])) {
       // Two stacks that both record a container as theirs aren't ordered by it.

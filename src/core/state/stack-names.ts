@@ -11,6 +11,9 @@ export interface StackName {
 
 export const fullName = ({ organization, project, stack }: StackName): string => `${organization}/${project}/${stack}`;
 
+/** Pulumi Cloud takes an organisation's name in any letter case. This gives `acme/dev` for `ACME/dev`, to compare names by. */
+export const foldOrganization = (name: string): string => name.replace(/^[^/]*\//, (it) => it.toLowerCase());
+
 /** Reads `stack`, `org/stack` or `org/project/stack` as Pulumi does, taking what is missing from `home`. */
 export function parseName(text: string, home: Omit<StackName, "stack">): StackName {
   const parts = text.split("/");

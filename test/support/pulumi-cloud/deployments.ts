@@ -29,13 +29,13 @@ export function deploymentRoutes(cloud) {
   ];
   return [
     ["POST", `${STACK}/deployments`, start],
+    [
+      "GET",
+      `${STACK}/deployments/settings`,
+      ({ stack }) => (stack.deploymentSettings ? [200, stack.deploymentSettings] : refusal(404, "No settings")),
+    ],
     route("GET", "", ({ id, version, status }) => ({ id, version, status })),
     route("GET", "/logs", log),
     route("POST", "/cancel", (it) => void Object.assign(it, { status: "failed", cancelled: true })),
-    [
-      "GET",
-      `${STACK}/deployments/version/{version}`,
-      ({ version }) => [200, cloud.deployments.find((it) => String(it.version) === version)],
-    ],
   ];
 }

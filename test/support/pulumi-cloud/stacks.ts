@@ -62,7 +62,7 @@ export function stackRoutes(cloud) {
   function importState({ stack, body }) {
     if (cloud.running(stack)) return refusal(409, "Another update is currently in progress.");
     stack.deployment = body.deployment;
-    const update = cloud.record(stack, { kind: "import", endTime: seconds(), config: stack.history[0]?.config });
+    const update = cloud.record(stack, { kind: "import", endTime: seconds() });
     return [200, { updateId: update.id }];
   }
 

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { readProject } from "../../../src/pulumi/project.js";
 import { Workspace } from "../../../src/pulumi/workspace.js";
 
-// Pulumi Cloud can't run here, so the backend is a fake.
 describe("the settings that Pulumi gets", () => {
   let dir;
   beforeEach(async () => {
