@@ -14,5 +14,5 @@ export const deploy = (options: DeployOptions): Promise<Report> =>
     const execution = await prepareExecution(run, "deploy", planDeploy);
     execution.announce();
     if (await execution.confirm()) await execution.runSteps();
-    return execution.report();
+    return execution.conclude();
   });

@@ -19,7 +19,7 @@ export const destroy = (options: DestroyOptions): Promise<Report> =>
       await execution.runSteps();
       await execution.removeStacks();
     }
-    return execution.report();
+    return execution.conclude();
   });
 
 /**

@@ -22,6 +22,14 @@ export const codes: CodeCatalogue = {
     "Pulumi has no backend, or its token is rejected.",
     "Run `pulumi login`, or set `PULUMI_ACCESS_TOKEN`.",
   ),
+  "tunnel-closed": entry(
+    "A `connect` command ended, or its port accepted nothing in time. That shows nothing about the far end.",
+    "Try the command by hand, or raise its `timeout`. `--force unreachable` goes on without it.",
+  ),
+  "port-taken": entry(
+    "A tunnel's port was in use before its command started, so it may lead anywhere.",
+    "Stop what listens there, or use another port.",
+  ),
   unconfirmed: entry("There is something to destroy, and no terminal to ask on.", "Add `--yes`."),
   "missing-stack": entry(
     "A stack that is required isn't there. Pulumi Cloud says the same of one that the token may not see.",

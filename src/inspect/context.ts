@@ -7,6 +7,7 @@ import type { CloudVolume, Provider, ProviderContext } from "../core/provider/pr
 import type { EventBody } from "../core/report/events.js";
 import type { Redactor } from "../core/state/secrets.js";
 import type { Pulumi } from "../pulumi/pulumi.js";
+import type { Tunnels } from "./tunnels.js";
 
 export interface RunContext {
   readonly options: DestroyOptions;
@@ -24,6 +25,7 @@ export interface RunContext {
   /** Aborts when the run is cancelled or out of time. */
   readonly signal: AbortSignal;
   readonly pulumi: Pulumi;
+  readonly tunnels: Tunnels;
   /** The user's own providers. */
   readonly providers: readonly Provider[];
   /** The cloud volumes that providers have reported so far, by id. */

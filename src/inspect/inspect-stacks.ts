@@ -1,6 +1,5 @@
 /** Reads every stack of an environment, side by side, and asks its providers for their facts. Changes nothing. */
 import { memo, type Once } from "../core/collections/memo.js";
-import { listOf } from "../core/config.js";
 import { blockerOf, messageOf, UnwindError } from "../core/errors.js";
 import type { Endpoint, Facts, Findings, Provider, StackView } from "../core/provider/provider.js";
 import type { InspectedStack, Lock } from "../core/state/inspected-stack.js";
@@ -11,6 +10,7 @@ import { revealState } from "../pulumi/stack-secrets.js";
 import type { StackHandle } from "../pulumi/stack.js";
 import type { With } from "./context.js";
 import type { LocatedStack } from "./locate-stacks.js";
+import type { ClosedTunnel } from "./tunnels.js";
 
 /** An inspected stack, with what it takes to work on it. */
 export interface OpenedStack extends InspectedStack {
@@ -18,12 +18,13 @@ export interface OpenedStack extends InspectedStack {
   /** Its state with the secrets still sealed. */
   readonly sealed: State | undefined;
   readonly usesEsc: boolean;
+  readonly closedTunnels: readonly ClosedTunnel[];
   /** The cache of each provider that had to probe again. The others use the run's. */
   readonly caches: Map<Provider, Once>;
 }
 
 export interface InspectOptions {
-  /** Open the secrets, and ask the providers. */
+  /** Open the secrets and the tunnels, and ask the providers. */
   readonly probe: boolean;
   /** Wait a while for locks, and for a service that may be restarting. */
   readonly wait: boolean;
@@ -32,7 +33,7 @@ export interface InspectOptions {
 }
 
 type Context = With<
-  "signal" | "force" | "limits" | "options" | "providers" | "redactor" | "emit" | "contextFor" | "settings"
+  "signal" | "force" | "limits" | "options" | "providers" | "redactor" | "emit" | "contextFor" | "tunnels"
 >;
 
 /** Failures that concern the whole run. They get one message, rather than one per stack. */
@@ -60,7 +61,8 @@ async function inspectStack(context: Context, located: LocatedStack, options: In
     usesEsc: false,
     locks: [],
     facts: [],
-    tunnelPorts: [...listOf(context.settings.connect), ...listOf(config.connect)].map(({ port }) => port),
+    tunnelPorts: context.tunnels.portsOf(component),
+    closedTunnels: [],
     findings: {},
     unreadable: false,
     caches: new Map(),
@@ -75,6 +77,9 @@ async function inspectStack(context: Context, located: LocatedStack, options: In
     stack = { ...stack, locks: locks ?? [], state: sealed, sealed, findings: { notChecked } };
     if (!sealed || isEmpty(sealed)) return stack;
     redactor.allow(resourcesOf(sealed).map(({ urn }) => nameOf(urn)));
+    const closedTunnels = options.probe ? await context.tunnels.openOrAbandon(component, signal) : [];
+    const blockers = closedTunnels.map(({ blocker }) => blocker);
+    stack = { ...stack, closedTunnels, findings: { notChecked, blockers } };
     options.onRead?.(stack);
     if (!options.probe) return stack;
 
@@ -86,7 +91,7 @@ async function inspectStack(context: Context, located: LocatedStack, options: In
     const revealed = { ...stack, state, usesEsc };
     const facts = providers.map(async (provider) => ({
       provider,
-      facts: await askProvider(context, provider, revealed, options.wait),
+      facts: await askProvider(context, provider, revealed, options.wait && closedTunnels.length === 0),
     }));
     return { ...revealed, facts: await Promise.all(facts) };
   } catch (error) {

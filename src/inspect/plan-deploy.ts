@@ -13,6 +13,7 @@ import { lockBlockers } from "../core/plan/state-checks.js";
 import { mergeFindings } from "../core/report/diagnostics.js";
 import { isLive, type InspectedStack } from "../core/state/inspected-stack.js";
 import { isGlob } from "../core/state/stack-names.js";
+import { isEmpty } from "../core/state/state.js";
 import { truncateList } from "../core/text.js";
 import { usageError } from "../core/usage.js";
 import { runOperation } from "../pulumi/operations.js";
@@ -46,8 +47,8 @@ export async function planDeploy(context: RunContext): Promise<ExecutablePlan> {
   const kept = leftAlone(context, stacks, graph);
   const active = stacks.filter(({ id }) => !kept.has(id));
   const stages = assignStages(graph, new Set(active.map(({ id }) => id)), "deploy");
-  // Pulumi blanks secrets in its own output, so they need opening only for what a hook may print.
-  if (!options.dryRun && hasHooks(context)) {
+  // A program or a hook may print a secret, and what they print is logged.
+  if (!options.dryRun) {
     await Promise.all(
       stacks.map(({ handle, sealed }) => concealSecrets(handle.workspace, sealed, signal, context.redactor.conceal)),
     );
@@ -109,9 +110,6 @@ export async function planDeploy(context: RunContext): Promise<ExecutablePlan> {
   return { plan, steps, stacks };
 }
 
-export const hasHooks = ({ config, settings }: With<"config" | "settings">): boolean =>
-  [settings, ...Object.values(config.components)].some(({ hooks }) => hooks?.beforeDeploy ?? hooks?.afterDeploy);
-
 function deployDraft(changes: readonly Change[] | undefined): StepDraft {
   if (!changes) return { kind: "deploy", title: "deploy", action: { type: "deploy" } };
   const details = CHANGE_KINDS.flatMap((kind) => {
@@ -127,12 +125,15 @@ function deployDraft(changes: readonly Change[] | undefined): StepDraft {
 }
 
 async function previewUp(
-  { pulumi, signal, options, limits, redactor }: With<"pulumi" | "signal" | "options" | "limits" | "redactor">,
-  { handle, config, state }: OpenedStack,
+  context: With<"pulumi" | "signal" | "options" | "limits" | "redactor" | "tunnels">,
+  { handle, config, state, component }: OpenedStack,
 ): Promise<DeployPreview> {
   const [changes, warnings] = [[] as Change[], [] as string[]];
+  const { pulumi, signal, options, limits, redactor, tunnels } = context;
   if (!state) return { warnings };
   try {
+    const closed = isEmpty(state) ? [] : await tunnels.openOrAbandon(component, signal);
+    warnings.push(...closed.map(({ blocker }) => `${blocker.object}: ${blocker.cause}`));
     await runOperation(handle.workspace, "preview", {
       signal,
       version: await pulumi.version(signal),

@@ -32,6 +32,7 @@ import type { DestroyPreviews, PreviewResult } from "./destroy-previews.js";
 import type { StackDestroyFacts } from "./executable-plan.js";
 import { failedCheck, viewOf, type OpenedStack } from "./inspect-stacks.js";
 import { observeResources } from "./observe-resources.js";
+import { liftTunnelBlockers } from "./tunnel-blockers.js";
 import { unlistedDependents, type FoundStack } from "./unlisted-stacks.js";
 
 export interface StackPlanInput {
@@ -75,7 +76,7 @@ export async function planStackDestroy(
     ...unlistedDependents(stack, unlisted),
   ];
   const findings = [
-    stack.findings,
+    liftTunnelBlockers(stack, decisions, scope.stacks),
     checkState(stack, { runProgram, now: Date.now(), losses }),
     { blockers, warnings: hostedByWarnings(stack, scope.hosting) },
     ...stack.facts.map(({ facts }) => facts),

@@ -35,6 +35,8 @@ export interface Call {
   /** Milliseconds between an interrupt and a kill, in place of the run's. */
   readonly grace?: number;
   readonly env?: ProcessOptions["env"];
+  /** Hears each line that Pulumi prints, redacted. Not for a command that prints a state or a preview's JSON. */
+  readonly onLine?: (line: string) => void;
 }
 
 /** Reads are short and mostly processor time, so more at once would only cost memory. */
@@ -47,12 +49,14 @@ export class Cli {
 
   /** Resolves whatever the exit code. A command that Pulumi Cloud turns away with a 429 is run again. */
   async spawn(args: readonly string[], call: Call): Promise<Exit> {
-    const { cwd, signal, input, writes, env, grace = this.options.grace } = call;
+    const { cwd, signal, input, writes, env, onLine, grace = this.options.grace } = call;
     const start = (): Promise<Exit> =>
       runProcess("pulumi", [...args, "--non-interactive"], {
         cwd,
         signal,
         input,
+        collect: true,
+        onLine: onLine && ((line) => onLine(this.options.redact(line))),
         kill: this.options.kill,
         ...(writes ? { grace, guard: "tree" } : { grace: 0 }),
         env: { ...this.options.env, ...env, PULUMI_SKIP_UPDATE_CHECK: "true", PULUMI_RUN_PROGRAM: undefined },

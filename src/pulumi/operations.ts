@@ -8,7 +8,7 @@ import { EngineEvents, errorsIn, warningsOnStderr, type EngineListener } from ".
 import { parseFailure } from "./failures.js";
 import type { Workspace } from "./workspace.js";
 
-export interface OperationOptions extends EngineListener {
+export interface OperationOptions extends EngineListener, Pick<Call, "onLine"> {
   readonly signal: AbortSignal;
   readonly version: SemVer;
   readonly program?: PulumiFn;

@@ -9,10 +9,16 @@ import {
   newProgress,
   type ComponentProgress,
   type Report,
+  type StepProgress,
   type StepReport,
 } from "../core/report/report.js";
 import { schedule } from "../core/plan/schedule.js";
 import { cancelled, deadline, type Deadline } from "../core/time/deadline.js";
+import { listOf } from "../core/config.js";
+import { whoRuns } from "../system/user.js";
+import { VERSION } from "../system/version.js";
+import { CLOSING_HOOK_MS, closingHooks, type ClosingHook } from "./closing-hooks.js";
+import { StepTunnels } from "./step-tunnels.js";
 import { runHook } from "./hooks.js";
 import type { ExecutablePlan } from "../inspect/executable-plan.js";
 import { Run } from "./run.js";
@@ -22,9 +28,12 @@ import { StepRunner } from "./step-runner.js";
 export type Slots = (work: () => Promise<void>) => Promise<void>;
 
 export class Execution {
-  readonly #steps = new Map<string, Pick<StepReport, "status" | "start" | "end">>();
+  readonly #steps = new Map<string, StepProgress>();
+  /** The `onFailure` and `finally` hooks that have run. */
+  readonly #closingSteps: StepReport[] = [];
   readonly #progress = new Map<string | undefined, ComponentProgress>();
   #stop: Blocker | undefined;
+  #isDeclined = false;
 
   constructor(
     readonly run: Run,
@@ -60,6 +69,7 @@ export class Execution {
   }
 
   decline(): void {
+    this.#isDeclined = true;
     this.#stop = cancelled("it was not confirmed, so nothing was changed").blocker;
   }
 
@@ -71,6 +81,12 @@ export class Execution {
 
   async runSteps(slots: Slots = (work) => work()): Promise<void> {
     const { run, planned } = this;
+    const tunnels = new StepTunnels(run, planned);
+    try {
+      await tunnels.openForDestroy(run.signal);
+    } catch (error) {
+      return void this.#progressOf(undefined).findings.push({ blockers: [blockerOf(error, run.environment)] });
+    }
     const stacks = new Map(planned.stacks.map((stack) => [stack.id, stack]));
     const runners = new Map(
       planned.stacks.map((it) => [
@@ -89,7 +105,8 @@ export class Execution {
       const began = performance.now();
       try {
         own.signal.throwIfAborted();
-        if (stack) await runners.get(stack.id)?.perform(step, own.signal);
+        const runner = runners.get(id ?? "");
+        if (stack && runner) await tunnels.around(stack, step, own.signal, () => runner.perform(step, own.signal));
         else if (action.type === "hook") await runHook(run, action, undefined, own.signal);
         else if (action.type === "remote") await action.call(own.signal);
       } finally {
@@ -118,24 +135,33 @@ export class Execution {
       }
     }
     const isFinished = planned.steps.every(({ id }) => this.#steps.get(id)?.status === "done");
+    if (!isFinished) await tunnels.reopenForRestore();
     await Promise.all([...runners.values()].map((runner) => runner.finish(run.signal, isFinished)));
     if (run.signal.aborted) this.#stop = blockerOf(run.signal.reason, "the run");
   }
 
-  async #record(planned: PlannedStep, work: () => Promise<void>): Promise<void> {
+  async #record(planned: PlannedStep, work: () => Promise<void>, isClosing = false): Promise<void> {
     const step = publicStep(planned);
     const start = new Date().toISOString();
     let failure: Blocker | undefined;
+    this.run.log.begin(step);
     this.run.emit({ type: "step-start", step });
     try {
       await work();
     } catch (error) {
       failure = blockerOf(error, step.component ?? this.run.environment);
       if (!(error instanceof UnwindError)) failure = { ...failure, cause: this.run.redactor.redact(failure.cause) };
-      this.#progressOf(step.component).findings.push({ blockers: [failure] });
+      // A closing hook's failure is the run's: it doesn't change what became of its component.
+      this.#progressOf(isClosing ? undefined : step.component).findings.push({ blockers: [failure] });
       throw error;
     } finally {
-      this.#steps.set(step.id, { status: failure ? "failed" : "done", start, end: new Date().toISOString() });
+      const output = this.run.log.end(step, failure?.cause);
+      this.#steps.set(step.id, {
+        status: failure ? "failed" : "done",
+        start,
+        end: new Date().toISOString(),
+        ...output,
+      });
       this.run.emit({ type: "step-end", step, failure });
     }
   }
@@ -156,27 +182,79 @@ export class Execution {
     await Promise.all(removing);
   }
 
+  /** Ends the run: calls the `onFailure` and `finally` hooks, closes the tunnels, and keeps the report with the logs. */
+  async conclude(): Promise<Report> {
+    const { run, planned } = this;
+    if (run.options.dryRun || this.#isDeclined) return run.tunnels.close().then(() => this.report());
+    if (planned.plan.operation === "deploy") run.log.redactAgain(run.redactor.redact);
+
+    const soFar = this.report();
+    // A Deployment runs the hooks itself.
+    const hooks = run.options.remote ? [] : closingHooks(soFar, run.config, run.settings.hooks);
+    const isWorthKeeping = this.hasWork || hooks.length > 0 || soFar.result !== "succeeded";
+    const reportPath = hooks.length > 0 ? run.log.saveReport(soFar) : undefined;
+    for (const hook of hooks) if (!run.options.killSignal?.aborted) await this.#runClosingHook(hook, reportPath);
+    await run.tunnels.close();
+
+    if (isWorthKeeping) run.log.saveReport(this.report());
+    return this.report();
+  }
+
+  async #runClosingHook({ step, outcome }: ClosingHook, reportPath: string | undefined): Promise<void> {
+    const { run, planned } = this;
+    const { action } = step;
+    if (action.type !== "hook") return;
+    const limit = { of: `the ${action.name} hook`, total: CLOSING_HOOK_MS, next: "Make it end sooner." };
+    const { signal, clear } = deadline([run.options.killSignal], limit);
+    const owner = planned.stacks.find(({ id }) => id === step.component);
+    await this.#record(step, () => runHook(run, action, owner, signal, { outcome, reportPath }), true).catch(() => {});
+    clear();
+    this.#closingSteps.push({ ...publicStep(step), status: "skipped", ...this.#steps.get(step.id) });
+  }
+
   report(): Report {
-    const { start, options } = this.run;
-    const times = { start, end: new Date().toISOString(), dryRun: options.dryRun ?? false };
-    return buildReport(this.planned.plan, { ...times, steps: this.#steps, progress: this.#progress, stop: this.#stop });
+    const { start, options, pulumi, log, redactor } = this.run;
+    const report = buildReport(this.planned.plan, {
+      start,
+      end: new Date().toISOString(),
+      dryRun: options.dryRun ?? false,
+      user: whoRuns(this.run.variablesOf()),
+      versions: { unwind: VERSION, pulumi: pulumi.knownVersion?.version, node: process.versions.node },
+      steps: this.#steps,
+      progress: this.#progress,
+      stop: this.#stop,
+    });
+    const steps = [...report.steps, ...this.#closingSteps].map((step) =>
+      step.tail ? { ...step, tail: step.tail.map(redactor.redact) } : step,
+    );
+    return { ...report, steps, warnings: [...report.warnings, ...listOf(log.problem)] };
   }
 }
 
-/** A run that is stopped during preflight gets an empty plan that says so, and therefore still a report. */
+/**
+ * A run that is stopped during preflight gets an empty plan that says so, and therefore still a report. Any other error
+ * is thrown, once the environment's `onFailure` and `finally` hooks have heard of it.
+ */
 export async function prepareExecution(
   run: Run,
   operation: Plan["operation"],
   plan: (run: Run) => Promise<ExecutablePlan>,
 ): Promise<Execution> {
-  const planning = run.options.remote
-    ? import("../inspect/plan-remote.js").then(({ planRemote }) => planRemote(run, operation))
-    : plan(run);
-  const planned = await planning.catch((error: unknown): ExecutablePlan => {
-    if (!run.signal.aborted) throw error;
-    const diagnostics = mergeFindings([{ blockers: [blockerOf(run.signal.reason, "the run")] }]);
+  try {
+    const planned = await (run.options.remote
+      ? import("../inspect/plan-remote.js").then(({ planRemote }) => planRemote(run, operation))
+      : plan(run));
+    return new Execution(run, planned);
+  } catch (error) {
+    const blocker = run.signal.aborted ? blockerOf(run.signal.reason, "the run") : blockerOf(error, run.environment);
+    const diagnostics = mergeFindings([{ blockers: [{ ...blocker, cause: run.redactor.redact(blocker.cause) }] }]);
     const head = { version: 1, operation, environment: run.environment, backend: "" } as const;
-    return { plan: { ...head, ...diagnostics, components: [], edges: [], steps: [] }, steps: [], stacks: [] };
-  });
-  return new Execution(run, planned);
+    const empty = { plan: { ...head, ...diagnostics, components: [], edges: [], steps: [] }, steps: [], stacks: [] };
+    const execution = new Execution(run, empty);
+    if (run.signal.aborted) return execution;
+    await execution.conclude();
+    throw error;
+  } finally {
+    if (run.isOneOfMany) await run.tunnels.close();
+  }
 }

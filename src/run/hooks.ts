@@ -1,6 +1,7 @@
-import { once } from "node:events";
-import type { Hook, HookName } from "../core/config.js";
+import { dirname } from "node:path";
+import type { Hook, HookContext, HookName } from "../core/config.js";
 import { messageOf, UnwindError } from "../core/errors.js";
+import { orAborted } from "../core/time/wait.js";
 import { runProcess } from "../system/process.js";
 import type { OpenedStack } from "../inspect/inspect-stacks.js";
 import type { With } from "../inspect/context.js";
@@ -15,6 +16,7 @@ export async function runHook(
   { name, hook }: { name: HookName; hook: Hook },
   owner: OpenedStack | undefined,
   signal: AbortSignal,
+  ending: Pick<HookContext, "outcome" | "reportPath"> = {},
 ): Promise<void> {
   const { environment, redactor } = context;
   const [component, stack] = [owner?.component, owner?.handle.fullName];
@@ -23,18 +25,14 @@ export async function runHook(
     const next =
       name === "afterDestroy"
         ? "Fix it and run it by hand: a rerun finds nothing to destroy here, and runs no hook."
-        : "Fix it, and run the command again.";
+        : `Fix it, and ${ending.outcome ? "run it by hand if it is still needed" : "run the command again"}.`;
     const object = `${name} hook of ${owner?.id ?? environment}`;
     throw new UnwindError({ code: "hook-failed", object, cause: redactor.redact(cause), next });
   };
 
   if (typeof hook === "function") {
-    const over = new AbortController();
-    const stopped = once(signal, "abort", { signal: over.signal }).then(() => signal.throwIfAborted());
-    const called = (async () => await hook({ environment, component, stack, signal }))();
-    await Promise.race([called, stopped])
-      .catch((error) => fail(messageOf(error)))
-      .finally(() => over.abort());
+    const called = (async () => await hook({ environment, component, stack, signal, ...ending }))();
+    await orAborted(called, signal).catch((error) => fail(messageOf(error)));
     return;
   }
 
@@ -50,6 +48,9 @@ export async function runHook(
       UNWIND_ENVIRONMENT: environment,
       UNWIND_COMPONENT: component,
       UNWIND_STACK: stack,
+      UNWIND_OUTCOME: ending.outcome,
+      UNWIND_REPORT: ending.reportPath,
+      UNWIND_LOG_DIR: ending.reportPath && dirname(ending.reportPath),
     },
     onLine(line) {
       last = line.trim() || last;

@@ -1,6 +1,7 @@
 /** The steps of one stack that Pulumi carries out, with their retries. A destroy is judged by the state that it leaves. */
 import { countChanges, type Change } from "../core/plan/changes.js";
 import { batches } from "../core/plan/passes.js";
+import { plainOutputs } from "../core/report/outputs.js";
 import type { ComponentProgress } from "../core/report/report.js";
 import { isCounted, needsPulumi, providerOf, resourcesOf } from "../core/state/state.js";
 import { pluralize } from "../core/text.js";
@@ -8,6 +9,7 @@ import type { With } from "../inspect/context.js";
 import { probeAgain, type OpenedStack } from "../inspect/inspect-stacks.js";
 import { parseFailure, type PulumiFailure } from "../pulumi/failures.js";
 import { clearStack, runOperation, type OperationOptions } from "../pulumi/operations.js";
+import { concealSecrets } from "../pulumi/stack-secrets.js";
 import { withRetries } from "./retry.js";
 import type { StateEditor } from "./state-editor.js";
 
@@ -59,6 +61,7 @@ export class PulumiSteps {
       parallel: limits.parallel,
       ...(verb !== "refresh" && { refresh: options.refresh, runProgram: options.runProgram }),
       onWarning: this.warn,
+      onLine: (line) => this.context.emit({ type: "log", component: this.stack.id, line }),
       onProgress: ({ finished, current }) => this.reportProgress(finished ? [finished] : [], current, verb !== "up"),
       ...more,
     });
@@ -99,8 +102,17 @@ export class PulumiSteps {
     const changes: Change[] = [];
     const up = (): Promise<void> =>
       this.#operate("up", signal, { message: "unwind deploy", onChange: (it) => changes.push(it) });
-    await this.#withRetries(up, signal).finally(() => (this.progress.changes = countChanges(changes)));
-    await this.editor.reload(signal);
+    const { conceal, redact } = this.context.redactor;
+    await this.#withRetries(up, signal).finally(async () => {
+      this.progress.changes = countChanges(changes);
+      // Even a failed `up` may have made secrets, which must stay out of the logs and of what later hooks print.
+      const cleanup = AbortSignal.timeout(CLEANUP_MS);
+      await this.editor
+        .reload(cleanup)
+        .then(() => concealSecrets(handle.workspace, this.editor.state, cleanup, conceal))
+        .catch(() => {});
+    });
+    this.progress.outputs = plainOutputs(this.editor.state, redact);
   }
 
   /** Destroys these URNs and their dependents or, without any, all that is left. */

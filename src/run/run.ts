@@ -30,7 +30,11 @@ import {
   type Force,
   type Limits,
 } from "../config/options.js";
+import { Tunnels } from "../inspect/tunnels.js";
+import { checkLogDir, RunLog } from "./run-log.js";
+import { SilenceWatch } from "./silence.js";
 
+const QUIET_LINES = 5;
 const SENSITIVE_VARIABLE = /PASSPHRASE$|PASSWORD|SECRET|TOKEN$|(PRIVATE|API)_KEY$/i;
 
 /** What the runs of one fleet have in common, so that each thing is asked once. */
@@ -46,6 +50,8 @@ export class Run implements RunContext {
   readonly redactor: Redactor;
   readonly once: Once;
   readonly pulumi: Pulumi;
+  readonly tunnels: Tunnels;
+  readonly log: RunLog;
   readonly baseDir: string;
   readonly backupDir: string;
   readonly volumes = new Map<string, CloudVolume>();
@@ -65,6 +71,8 @@ export class Run implements RunContext {
     readonly warnings: readonly string[],
     providers: readonly (Provider | ProviderV1)[],
     shared: Shared,
+    /** Other environments are planned beside it, and may be waiting for its tunnels' ports. */
+    readonly isOneOfMany: boolean,
   ) {
     this.redactor = shared.redactor;
     this.providers = providers.map((it) => (it.apiVersion === 2 ? it : adaptV1(it, this.volumes)));
@@ -84,11 +92,14 @@ export class Run implements RunContext {
       { env, grace: limits.grace, kill: kill.signal, redact: this.redactor.redact, openBucket },
       this.once,
     );
+    this.tunnels = new Tunnels(this);
+    const root = resolve(options.logDir ?? resolve(this.baseDir, ".unwind/logs"));
+    this.log = new RunLog({ root, environment, hideFromGit: options.logDir === undefined });
     this.#clock = this.#startClock(0);
   }
 
   /** Throws `UnwindError` on bad input, before anything is touched. */
-  static async open(options: DestroyOptions, shared = newShared()): Promise<Run> {
+  static async open(options: DestroyOptions, shared?: Shared): Promise<Run> {
     const warnings = checkOptionNames(options, "run");
     const config = validateConfig(options.config);
     const environment = checkStackName(options.stack);
@@ -99,13 +110,26 @@ export class Run implements RunContext {
     const both = options.only?.find((name) => options.except?.includes(name));
     if (both) throw usageError("only", `${both} is in --except too`, "Name it in one of them.");
     const [limits, force] = [limitsOf(options), parseForce(config, options.force)];
+    if (options.logDir !== undefined && !options.dryRun) await checkLogDir(options.logDir);
     const settings = settingsOf(config, environment);
     const variables = await readVariables(config, settings, options.env ?? process.env);
     // A Deployment loads the plug-ins itself.
     const plugins = options.remote ? [] : await loadPlugins(config, resolve(config.baseDir ?? ""));
     const given = options.providers ?? [];
     const providers = [...plugins.filter(({ name }) => !given.some((it) => it.name === name)), ...given];
-    return new Run(options, config, environment, settings, variables, limits, force, warnings, providers, shared);
+    return new Run(
+      options,
+      config,
+      environment,
+      settings,
+      variables,
+      limits,
+      force,
+      warnings,
+      providers,
+      shared ?? newShared(),
+      shared !== undefined,
+    );
   }
 
   /** Opens a run, and closes it whatever happens. */
@@ -138,7 +162,15 @@ export class Run implements RunContext {
     }
   }
 
-  readonly emit = (event: EventBody): void => emit(this.options.onEvent, this.environment, event);
+  readonly #silence = new SilenceWatch((component, silentMs) =>
+    this.emit({ type: "quiet", component, silentMs, lines: this.log.tail(component, QUIET_LINES) }),
+  );
+
+  readonly emit = (event: EventBody): void => {
+    this.log.record(event);
+    this.#silence.record(event);
+    if (event.type !== "log" || this.options.verbose) emit(this.options.onEvent, this.environment, event);
+  };
 
   readonly variablesOf = (component?: string): Variables =>
     this.variables.components.get(component ?? "") ?? this.variables.env;
@@ -161,9 +193,9 @@ export class Run implements RunContext {
 
   readonly onClose = (cleanup: () => unknown): void => void this.#cleanups.push(cleanup);
 
-  /** Lets other runs on this machine have its stacks. */
+  /** Lets other runs on this machine have its stacks and ports. */
   async release(): Promise<void> {
-    await Promise.all(this.#cleanups.splice(0).map((cleanup) => cleanup()));
+    await Promise.all([this.tunnels.close(), ...this.#cleanups.splice(0).map((cleanup) => cleanup())]);
   }
 
   async close(): Promise<void> {

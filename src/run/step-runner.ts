@@ -20,8 +20,6 @@ import type { With } from "../inspect/context.js";
 import { previewStack } from "../inspect/destroy-previews.js";
 import type { StackDestroyFacts } from "../inspect/executable-plan.js";
 import { probeAgain, type OpenedStack } from "../inspect/inspect-stacks.js";
-import { hasHooks } from "../inspect/plan-deploy.js";
-import { concealSecrets } from "../pulumi/stack-secrets.js";
 import { ClosingCheck } from "./closing-check.js";
 import { runHook, type HookRunContext } from "./hooks.js";
 import { CLEANUP_MS, PulumiSteps, type PulumiStepsContext } from "./pulumi-steps.js";
@@ -115,10 +113,7 @@ export class StepRunner {
           signal,
         ));
       case "deploy":
-        await this.#pulumi.deploy(signal);
-        if (hasHooks(this.context))
-          await concealSecrets(handle.workspace, this.#editor.state, signal, this.context.redactor.conceal);
-        return;
+        return this.#pulumi.deploy(signal);
       case "edit":
         await this.#editor.beginStep(signal, true);
         return this.#editor.edit(action.edit, title, signal);

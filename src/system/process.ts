@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
 import { killSession, signalProcess } from "./liveness.js";
 
 /** How a child is stopped early. */
@@ -18,8 +19,9 @@ export interface ProcessOptions extends StopOptions {
   readonly cwd: string;
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly input?: string;
-  /** Gets each line of output, which is then not collected. */
+  /** Gets each line of output, without colour codes. The output is then not collected, unless `collect` is set. */
   readonly onLine?: (line: string) => void;
+  readonly collect?: boolean;
   /** It is stopped even if we are killed. With `tree`, nothing that it started outlives it either. */
   readonly guard?: "self" | "tree";
 }
@@ -39,7 +41,7 @@ kill -s KILL -- "-$1"; pkill -KILL -s "$1"`;
 
 /** Throws the signal's reason if it was stopped before it succeeded. */
 export async function runProcess(command: string, args: readonly string[], options: ProcessOptions): Promise<Exit> {
-  const { cwd, env, input, onLine, guard, signal, kill, grace } = options;
+  const { cwd, env, input, onLine, collect = !onLine, guard, signal, kill, grace } = options;
   signal.throwIfAborted();
   const child = spawn(command, args, { cwd, env, detached: true });
   const { pid } = child;
@@ -56,8 +58,8 @@ export async function runProcess(command: string, args: readonly string[], optio
 
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {
-    if (onLine) createInterface({ input: child[name] }).on("line", onLine);
-    else child[name].setEncoding("utf8").on("data", (text: string) => (output[name] += text));
+    if (onLine) createInterface({ input: child[name] }).on("line", (line) => onLine(stripVTControlCharacters(line)));
+    if (collect) child[name].setEncoding("utf8").on("data", (text: string) => (output[name] += text));
   }
 
   let timer: NodeJS.Timeout | undefined;
@@ -77,8 +79,8 @@ export async function runProcess(command: string, args: readonly string[], optio
   if (guard === "tree" || signal.aborted) end();
   watchdog?.stdin.end("\n");
 
-  // A hook may leave a background process that holds the pipes open.
-  await (guard === "self" ? Promise.race([closed, sleep(500, undefined, { ref: false })]) : closed);
+  // A hook or a tunnel may leave a background process that holds the pipes open.
+  await (guard && !collect ? Promise.race([closed, sleep(500, undefined, { ref: false })]) : closed);
   child.stdout.destroy();
   child.stderr.destroy();
   if (code !== 0) signal.throwIfAborted();

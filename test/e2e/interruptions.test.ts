@@ -52,7 +52,7 @@ describe("interruptions", () => {
       release();
       const { exitCode, stdout } = await child;
       assert.equal(exitCode, 8);
-      assert.deepEqual(outcomes(JSON.parse(stdout)), { app: "failed", base: "blocked" });
+      assert.deepEqual(outcomes(JSON.parse(stdout)), { app: "cancelled", base: "blocked" });
       // After a second interrupt, Pulumi would have left its delete pending.
       assert.equal((await world.deployment("app")).pending_operations, undefined);
       await assertCleanStop();

@@ -211,4 +211,5 @@ export function buildReport(plan: Plan, run: RunProgress): Report {
 /** The leak from an interrupted create is listed, but `--force pending` has accepted it. */
 export const ACCEPTED_LEAK = "its creation was interrupted; accepted by --force pending";
 
-const hasUnacceptedLeak = ({ leaks }: ComponentReport): boolean => leaks.some(({ reason }) => reason !== ACCEPTED_LEAK);
+export const hasUnacceptedLeak = ({ leaks }: ComponentReport): boolean =>
+  leaks.some(({ reason }) => reason !== ACCEPTED_LEAK);

@@ -11,10 +11,16 @@ export interface Deadline {
 export const cancelled = (cause = "it was cancelled"): UnwindError =>
   new UnwindError({ code: "cancelled", object: "the run", cause, next: "Run the command again to go on." });
 
-/** In `limit`, `of` names what runs out of time, and `setting` the flag or key that allows more. */
+/** In `limit`, `of` names what runs out of time, and `setting` the flag or key that allows more. Without one, give `next`. */
 export function deadline(
   parents: readonly (AbortSignal | undefined)[],
-  limit?: { readonly of: string; readonly setting: string; readonly total: number | undefined; readonly used?: number },
+  limit?: {
+    readonly of: string;
+    readonly setting?: string;
+    readonly next?: string;
+    readonly total: number | undefined;
+    readonly used?: number;
+  },
 ): Deadline {
   const controller = new AbortController();
   const cleared = new AbortController();
@@ -29,7 +35,7 @@ export function deadline(
       code: "timed-out",
       object: limit.of,
       cause: `it ran out of time after ${formatDuration(limit.total)}`,
-      next: `Run the command again to go on, or allow more with ${limit.setting}.`,
+      next: limit.next ?? `Run the command again to go on, or allow more with ${limit.setting}.`,
     });
     const timer = setTimeout(() => controller.abort(reason), Math.min(limit.total - (limit.used ?? 0), 2 ** 31 - 1));
     cleared.signal.addEventListener("abort", () => clearTimeout(timer));

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export interface WaitOptions {
@@ -14,6 +15,14 @@ export interface WaitOptions {
 /** Sleeps, or throws the signal's reason. */
 export async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
   await sleep(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted());
+}
+
+/** Stops waiting for work that can't itself be stopped, by throwing the signal's reason. */
+export async function orAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  signal.throwIfAborted();
+  const over = new AbortController();
+  const aborted = once(signal, "abort", { signal: over.signal }).then(() => Promise.reject(signal.reason as Error));
+  return Promise.race([work, aborted]).finally(() => over.abort());
 }
 
 /**

@@ -43,6 +43,13 @@ describe("a config as people save it", () => {
     assert.deepEqual(environments, { "2.0": { stacks: { b: "1" } } });
   });
 
+  it("keeps a variable's value as it was written, and reads a port as a number", () => {
+    const { a } = read(
+      'components:\n  a: { dir: a, env: { ID: 0755, On: true, E: "" }, Connect: { Run: ssh, PORT: " 80 " } }',
+    ).components;
+    assert.deepEqual(a, { dir: "a", env: { ID: "0755", On: "true", E: "" }, connect: { run: "ssh", port: 80 } });
+  });
+
   const app = (line) => `components:\n  net: { dir: net }\n  app:\n    dir: app\n    ${line}\n`;
   const mistakes = [
     [app("dependOn: net"), 'unwind.yaml:5:5: unknown key "dependOn" → Did you mean "dependsOn"?'],
@@ -69,6 +76,24 @@ describe("a config as people save it", () => {
       `${CLEAN}environments:\n  pr-*: { stacks: { net: shared } }`,
       /7:26: every environment that matches pr-\* would share/,
     ],
+    [app("connect: ssh -N bastion"), /5:14: `connect` must be a tunnel or a list/],
+    [app("connect: { run: ssh }"), /5:14: `port` is no port/],
+    [app("connect: { port: 80 }"), /5:14: `run` must be a command/],
+    [app("connect: [{ run: ssh, port: 70000 }]"), /5:33: `port` is no port/],
+    [app("connect: { run: ssh, port: 80:80 }"), /5:32: `port` is no port/],
+    [app("connect: { run: ssh, prot: 80 }"), /5:26: unknown key "prot" → Did you mean "port"/],
+    [app("connect: [{ run: a, port: 1 }, { run: b, port: 1 }]"), /5:52: port 1 is given twice/],
+    [
+      `${app("connect: { run: a, port: 1 }")}environments:\n  dev: { connect: { run: a, port: 1 } }`,
+      /7:35: port 1 is taken by another tunnel, that of app/,
+    ],
+    [app("connect:"), /5:5: `connect` has no value/],
+    [app("env: [A=b]"), /5:10: `env` must be a map/],
+    [app("env: { A=b: c }"), /5:12: "A=b" can't be a variable's name/],
+    [app("env: { AWS_PROFILE: }"), /5:\d+: `AWS_PROFILE` must be text → .*write ""/],
+    [app("backend: [a]"), /5:14: `backend` must be text/],
+    [`${CLEAN}environments:\n  pr-*: { ttl: 3 }`, /7:16: `ttl` is no duration/],
+    [`${CLEAN}environments:\n  dev: { requireExisting: yes }`, /7:27: `requireExisting` must be true or false/],
     [`version: 2\n${CLEAN}`, /1:10: .*only version 1 → Upgrade/],
     ["", /1:1: this holds no config/],
     [`${CLEAN}---\n${CLEAN}`, /6:1: .*multiple documents/],
