@@ -90,10 +90,14 @@ export async function runOperation(
 }
 
 /** The destroy of a stack in which no provider has anything to delete. It has no events to follow. */
-export async function clearStack(workspace: Workspace, message: string, signal: AbortSignal): Promise<void> {
+export async function clearStack(
+  workspace: Workspace,
+  message: string,
+  options: Pick<Call, "signal" | "onLine">,
+): Promise<void> {
   const args = ["destroy", "--yes", "--skip-preview", NO_REFRESH, "--message", message];
   await workspace.withSettings((file) =>
-    workspace.run([...args, ...(file ? ["--config-file", file] : [])], { signal, writes: true }),
+    workspace.run([...args, ...(file ? ["--config-file", file] : [])], { ...options, writes: true }),
   );
   workspace.isDestroyed = true;
 }

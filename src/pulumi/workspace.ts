@@ -29,7 +29,7 @@ import { NO_SIGNUP } from "./login.js";
 import type { Project } from "./project.js";
 import { namesSecretsProvider, readSettings, type Settings } from "./settings.js";
 
-type RunOptions = Pick<Call, "signal" | "input" | "writes"> & {
+type RunOptions = Pick<Call, "signal" | "input" | "writes" | "onLine"> & {
   /** For commands that would change the project's files or its selected stack. */
   readonly inScratch?: boolean;
 };

@@ -82,11 +82,18 @@ export class Execution {
   async runSteps(slots: Slots = (work) => work()): Promise<void> {
     const { run, planned } = this;
     const tunnels = new StepTunnels(run, planned);
-    try {
-      await tunnels.openForDestroy(run.signal);
-    } catch (error) {
-      return void this.#progressOf(undefined).findings.push({ blockers: [blockerOf(error, run.environment)] });
-    }
+    await tunnels
+      .openForDestroy(run.signal)
+      .then(
+        () => this.#runSteps(slots, tunnels),
+        (error: unknown) =>
+          this.#progressOf(undefined).findings.push({ blockers: [blockerOf(error, run.environment)] }),
+      )
+      .finally(() => run.tunnels.close());
+  }
+
+  async #runSteps(slots: Slots, tunnels: StepTunnels): Promise<void> {
+    const { run, planned } = this;
     const stacks = new Map(planned.stacks.map((stack) => [stack.id, stack]));
     const runners = new Map(
       planned.stacks.map((it) => [
@@ -182,10 +189,11 @@ export class Execution {
     await Promise.all(removing);
   }
 
-  /** Ends the run: calls the `onFailure` and `finally` hooks, closes the tunnels, and keeps the report with the logs. */
+  /** Ends the run: closes the tunnels, calls the `onFailure` and `finally` hooks, and keeps the report with the logs. */
   async conclude(): Promise<Report> {
     const { run, planned } = this;
-    if (run.options.dryRun || this.#isDeclined) return run.tunnels.close().then(() => this.report());
+    await run.tunnels.close();
+    if (run.options.dryRun || this.#isDeclined) return this.report();
     if (planned.plan.operation === "deploy") run.log.redactAgain(run.redactor.redact);
 
     const soFar = this.report();
@@ -194,10 +202,10 @@ export class Execution {
     const isWorthKeeping = this.hasWork || hooks.length > 0 || soFar.result !== "succeeded";
     const reportPath = hooks.length > 0 ? run.log.saveReport(soFar) : undefined;
     for (const hook of hooks) if (!run.options.killSignal?.aborted) await this.#runClosingHook(hook, reportPath);
-    await run.tunnels.close();
 
-    if (isWorthKeeping) run.log.saveReport(this.report());
-    return this.report();
+    const report = this.report();
+    const isUnsaved = isWorthKeeping && run.log.saveReport(report) === undefined;
+    return isUnsaved ? this.report() : report;
   }
 
   async #runClosingHook({ step, outcome }: ClosingHook, reportPath: string | undefined): Promise<void> {
@@ -214,11 +222,12 @@ export class Execution {
 
   report(): Report {
     const { start, options, pulumi, log, redactor } = this.run;
+    const login = this.planned.stacks.find(({ handle }) => handle.backend.user)?.handle.backend.user;
     const report = buildReport(this.planned.plan, {
       start,
       end: new Date().toISOString(),
       dryRun: options.dryRun ?? false,
-      user: whoRuns(this.run.variablesOf()),
+      user: whoRuns(this.run.variablesOf()) + (login ? ` (${login} on Pulumi Cloud)` : ""),
       versions: { unwind: VERSION, pulumi: pulumi.knownVersion?.version, node: process.versions.node },
       steps: this.#steps,
       progress: this.#progress,

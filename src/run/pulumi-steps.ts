@@ -48,6 +48,8 @@ export class PulumiSteps {
     this.context.emit({ type: "warning", component: this.stack.id, message });
   };
 
+  readonly #log = (line: string): void => this.context.emit({ type: "log", component: this.stack.id, line });
+
   async #operate(
     verb: "up" | "destroy" | "refresh",
     signal: AbortSignal,
@@ -61,7 +63,7 @@ export class PulumiSteps {
       parallel: limits.parallel,
       ...(verb !== "refresh" && { refresh: options.refresh, runProgram: options.runProgram }),
       onWarning: this.warn,
-      onLine: (line) => this.context.emit({ type: "log", component: this.stack.id, line }),
+      onLine: this.#log,
       onProgress: ({ finished, current }) => this.reportProgress(finished ? [finished] : [], current, verb !== "up"),
       ...more,
     });
@@ -125,7 +127,8 @@ export class PulumiSteps {
     };
     const attempt = async (): Promise<void> => {
       for (const batch of targets ? batches(targets) : [undefined]) {
-        if (!batch && !editor.resources.some(needsPulumi)) await clearStack(handle.workspace, message, signal);
+        if (!batch && !editor.resources.some(needsPulumi))
+          await clearStack(handle.workspace, message, { signal, onLine: this.#log });
         else await this.#operate("destroy", signal, { message, targets: batch && present(batch) });
         await editor.reload(signal);
       }

@@ -107,6 +107,8 @@ async function startServers() {
     HOME: home,
     TMPDIR: tmpdir(),
     LAB_OFFLINE: "1",
+    // Most of these Go programs live for less than a second, and collecting their garbage takes a fifth of that.
+    GOGC: "400",
   };
   const servers: TestServers = { env, kube, keycloak: { url: `http://${LOOPBACK}:${keycloakPort}`, ...admin }, aws };
   async function stop() {

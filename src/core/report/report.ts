@@ -69,7 +69,7 @@ export interface StepReport extends Step {
 
 /** Who ran it, and with what. */
 export interface RunOrigin {
-  /** `name@host`, where the name is that of the CI job's actor if there is one. */
+  /** `name@host`, where the name is that of the CI job's actor if there is one; then any Pulumi Cloud login. */
   readonly user?: string;
   /** `pulumi` is absent where the run never needed it. */
   readonly versions?: { readonly unwind: string; readonly pulumi?: string; readonly node: string };
