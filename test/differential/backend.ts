@@ -5,8 +5,10 @@ import { dirname, join, relative } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { testServers } from "../support/servers.js";
 import { BACKEND_PATHS } from "./backend-paths.js";
+import { cloudBackend } from "./cloud-backend.js";
 
 export async function createBackend({ backend, backendPath, gzip }, { prefix, repo }) {
+  if (backend === "cloud") return cloudBackend();
   const { spelled, stored, query } = BACKEND_PATHS[backendPath] ?? { spelled: "state", stored: "state" };
   const path = [spelled, query].filter(Boolean).join("?");
   // Pulumi takes `~` from the user database, whatever HOME says. This path leads from there to the scratch folder.
@@ -21,6 +23,12 @@ export async function createBackend({ backend, backendPath, gzip }, { prefix, re
   }
   return {
     ...store,
+    organization: "organization",
+    /** Leaves the lock of a run on another machine. */
+    lock(name) {
+      const lock = { pid: 1, username: "ci", hostname: "runner-7", timestamp: new Date().toISOString() };
+      return store.write(`.pulumi/locks/${name}/other-run.json`, JSON.stringify(lock));
+    },
     /** The URL as a file so many folders below the repository would spell it. */
     relativeUrl: (depth) => (backend ? store.url : `file://${"../".repeat(depth) || "./"}${path}`),
     /** The resources in the states of all stacks. */

@@ -44,6 +44,7 @@ export async function createCopy(scenario, pulumiBin) {
     HOME: home,
     PULUMI_HOME: join(home, ".pulumi"),
     PULUMI_BACKEND_URL: scenario.backendFrom ? undefined : backend.url,
+    ...(scenario.backendFrom !== "login" && backend.loginEnv),
     ...(scenario.gzip && { PULUMI_DIY_BACKEND_GZIP: "true" }),
     ...(scenario.legacyLayout && { PULUMI_DIY_BACKEND_LEGACY_LAYOUT: "true" }),
   };
@@ -51,7 +52,7 @@ export async function createCopy(scenario, pulumiBin) {
   const plainEnv = { ...env, ...(scenario.backendFrom === "unwindConfig" && { PULUMI_BACKEND_URL: backend.url }) };
   // In the legacy layout, all projects share one set of stack names.
   const stackName = ({ name }) => (scenario.legacyLayout ? `dev-${name}` : "dev");
-  const fullName = (stack) => (scenario.legacyLayout ? stackName(stack) : `organization/${stack.name}/dev`);
+  const fullName = (stack) => (scenario.legacyLayout ? stackName(stack) : `${backend.organization}/${stack.name}/dev`);
 
   return {
     scenario,
@@ -64,7 +65,8 @@ export async function createCopy(scenario, pulumiBin) {
     folderOf,
     stackName,
     fullName,
-    secretsProvider: secrets.secretsProvider,
+    // Pulumi Cloud seals the secrets itself, unless another provider is named.
+    secretsProvider: secrets.secretsProvider ?? (scenario.backend === "cloud" && scenario.secrets && "passphrase"),
 
     /** All that `program` needs, as plain data. */
     forProgram: {

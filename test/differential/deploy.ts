@@ -21,7 +21,8 @@ export async function deploy(copy) {
     await writeProjectFile(copy, stack);
     await writeSettings(copy, stack);
     if (scenario.backendFrom === "login" && stack === scenario.stacks[0]) {
-      const { failed, all } = await copy.pulumi(stack, ["login", copy.backend.url]);
+      const env = { ...copy.plainEnv, ...copy.backend.loginEnv };
+      const { failed, all } = await copy.pulumi(stack, ["login", copy.backend.url], { env });
       if (failed) throw new Error(`pulumi login failed: ${all}`);
     }
     const secrets = copy.secretsProvider ? ["--secrets-provider", copy.secretsProvider] : [];

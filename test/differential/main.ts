@@ -8,6 +8,7 @@ import { cacheFolder, ensure } from "../../lab/install/cache.js";
 import { progressOn } from "../../lab/install/progress.js";
 import { newestPulumi } from "../../lab/install/pulumi-source.js";
 import { shareServers } from "../support/servers.js";
+import { onCloud } from "./cloud-backend.js";
 import { generate } from "./generate.js";
 import { repair } from "./repair.js";
 import { runRound } from "./round.js";
@@ -21,6 +22,7 @@ const args = yargs(process.argv.slice(2))
     rounds: { type: "number", default: 20, describe: "How many seeds" },
     seed: { type: "number", default: 1, describe: "The first seed" },
     pulumi: { choices: ["lab", "newest", "both"], default: "lab", describe: "`both` gives even seeds the newest" },
+    cloud: { type: "boolean", describe: "Keep every state in the stand-in for Pulumi Cloud" },
     checkout: { type: "string", default: ROOT, describe: "The built checkout whose unwind is judged" },
     case: { type: "string", array: true, describe: "Run these scenario files in place of seeds" },
     jobs: { type: "number", default: 3, describe: "Rounds side by side" },
@@ -52,7 +54,8 @@ const stopServers = await shareServers();
 const started = Date.now();
 const tally = { agreed: 0, faulty: 0, unstaged: 0, advised: 0, plainStuck: 0 };
 
-async function play({ title, scenario, isEven }) {
+async function play({ title, scenario: drawn, isEven }) {
+  const scenario = args.cloud ? onCloud(drawn) : drawn;
   // The newest Pulumi can't open the legacy layout.
   const pulumiBin = (args.pulumi === "newest" || isEven) && !scenario.legacyLayout ? newestBin : undefined;
   const setting = { checkout: resolve(args.checkout), pulumiBin, keepFiles: args.verbose };

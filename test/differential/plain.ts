@@ -9,7 +9,7 @@ import { inWorker } from "./workers.js";
 
 /** The first that matches is tried, and each only once for a stack. All but the last stop Pulumi before any delete. */
 const REMEDIES = [
-  { name: "locks", error: /currently locked/, args: ["cancel", "--yes"] },
+  { name: "locks", error: /currently locked|update is currently in progress/, args: ["cancel", "--yes"] },
   { name: "integrity", error: /integrity/i, args: ["state", "repair", "--yes"] },
   { name: "protected", error: /is protected|marked for protection/, args: ["state", "unprotect", "--all", "--yes"] },
   { name: "config", error: /missing configuration value/, args: ["config", "set", "image", "one"] },

@@ -97,7 +97,9 @@ function repairSetUp(scenario) {
   const allFolders = scenario.stacks.every(({ project }) => !project);
   keepIf(scenario, {
     backendFrom: { project: allFolders, relativeProject: allFolders && !backend }[backendFrom] ?? true,
-    backendPath: backendPath !== "query" || backend !== "s3",
+    backendPath: backend !== "cloud" && (backendPath !== "query" || backend !== "s3"),
+    legacyLayout: backend !== "cloud",
+    gzip: backend !== "cloud",
     secrets: secrets !== "relativePassphraseFile" || allFolders,
     ambientKubeconfig: usesAmbientKubeconfig(scenario) && (ambientKubeconfig !== "relative" || allFolders),
     trust: resourcesOf(scenario).some(({ kind }) => KINDS[kind].server === "kubernetes"),

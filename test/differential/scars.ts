@@ -52,10 +52,7 @@ const APPLY = {
       last.dependencies = [...(last.dependencies ?? []), `${last.urn}-missing`];
     }),
 
-  locked(copy, stack) {
-    const lock = { pid: 1, username: "ci", hostname: "runner-7", timestamp: new Date().toISOString() };
-    return copy.backend.write(`.pulumi/locks/${copy.fullName(stack)}/other-run.json`, JSON.stringify(lock));
-  },
+  locked: (copy, stack) => copy.backend.lock(copy.fullName(stack)),
 
   projectRenamed: (copy, stack) => writeProjectFile(copy, stack, `${stack.name}-renamed`),
 };
