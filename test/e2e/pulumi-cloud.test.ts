@@ -137,6 +137,11 @@ describe("a teardown on the stand-in for Pulumi Cloud", () => {
     const exported = cloud.requests.flatMap(({ path }) => /stacks\/(.*)\/export$/.exec(path)?.[1] ?? []);
     assert.deepEqual([...new Set(exported)].sort(), ["acme/base/pr-1", "acme/reports/nightly"]);
     assert.ok(isLive("base/pr-1"));
+
+    // Where only the CLI gets through, every stack is read, and the dependent is found all the same.
+    cloud.intercept = ({ path }) => (path === "/api/user" || path.endsWith("/downstreamreferences")) && [502, {}];
+    const blind = await world.destroy({ stack: "pr-1", env });
+    assert.deepEqual([codes(blind), blind.notChecked], [["foreign-stack"], []]);
   });
 
   it("sweeps a fleet through a paged listing and a 429, stops at a running update, and cancels it when forced", async () => {

@@ -49,8 +49,14 @@ export class CloudApi {
     throw new UnwindError({ code: "no-login", object: this.call.object, cause, next });
   }
 
-  async isAvailable(signal: AbortSignal): Promise<boolean> {
-    return (await this.#transport(signal)) !== undefined;
+  /** False too where Pulumi gets through and REST doesn't, as after `pulumi login --insecure`. */
+  isAvailable(signal: AbortSignal): Promise<boolean> {
+    return this.#once("available", () =>
+      this.get("/api/user", signal).then(Boolean, (error: unknown) => {
+        signal.throwIfAborted();
+        return error instanceof UnwindError && error.code === "rate-limited";
+      }),
+    );
   }
 
   /** Undefined for a 404: it doesn't exist, or the token may not see it. */

@@ -3,16 +3,30 @@
  * `pulumi config refresh` and the console show the newest of those. A destroy without the stack's own settings or
  * project would overwrite both, so it runs on the recorded config, and the tag is put back.
  */
-import type { Workspace } from "../workspace.js";
+import type { StackName } from "../../core/state/stack-names.js";
 import type { CloudApi } from "./api.js";
-import { readRecord, readRecordedConfig, type RecordedConfig, type RecordedValue } from "./stack-record.js";
+import {
+  readRecord,
+  readRecordedConfig,
+  type RecordedConfig,
+  type RecordedValue,
+  type StackRecord,
+} from "./stack-record.js";
 
-export const RUNTIME_TAG = "pulumi:runtime";
+const RUNTIME_TAG = "pulumi:runtime";
 const RESTORE_MS = 15_000;
 
 export interface RecordedSettings {
   readonly config: RecordedConfig;
   readonly runtime: string | undefined;
+}
+
+/** What this needs of the stack's workspace. */
+interface Workspace {
+  readonly name: StackName;
+  record(signal: AbortSignal): Promise<StackRecord | undefined>;
+  scratchFile(name: string, content: string): Promise<string>;
+  run(args: readonly string[], options: { signal: AbortSignal; inScratch?: boolean }): Promise<string>;
 }
 
 /** An object's JSON is written as it came, since parsing it would round a long number. */
