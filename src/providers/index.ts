@@ -9,6 +9,8 @@ import { manifest as keycloak } from "./keycloak/manifest.js";
 import { manifest as kubernetes } from "./kubernetes/manifest.js";
 import type { ProviderManifest } from "./shared/manifest.js";
 
+export { openBucket } from "./aws/manifest.js";
+
 interface BuiltIn extends ProviderManifest {
   load(): Promise<{ provider: Provider }>;
 }

@@ -16,7 +16,7 @@ import type { CloudVolume, Provider, ProviderContext } from "../core/provider/pr
 import { checkOptionNames } from "../config/option-names.js";
 import { loadPlugins } from "../config/plugins.js";
 import type { RunContext } from "../inspect/context.js";
-import { openBucket } from "../providers/buckets.js";
+import { openBucket } from "../providers/index.js";
 import { adaptV1, type ProviderV1 } from "../core/provider/v1.js";
 import { Redactor } from "../core/state/secrets.js";
 import { Pulumi } from "../pulumi/pulumi.js";

@@ -462,6 +462,65 @@ describe("AWS checks and steps", function () {
       assert.deepEqual((await plain.run(/holds/)).leaks, []);
     });
 
+    describe("of an aws-native cluster", () => {
+      function native(more) {
+        const { arn, endpoint } = cluster;
+        const outputs = { name, arn, endpoint, resourcesVpcConfig: { subnetIds: network.subnets }, ...more };
+        return { type: "aws-native:eks:Cluster", id: name, outputs };
+      }
+
+      it("are found and swept as those of an aws cluster", async () => {
+        const vpc = { type: "aws-native:ec2:Vpc", id: network.vpc };
+        const subnets = network.subnets.map((id) => ({
+          type: "aws-native:ec2:Subnet",
+          id,
+          outputs: { vpcId: vpc.id },
+        }));
+        const { serves } = await provider.inspect(stackOf([native()], { env }), contextOf());
+        assert.deepEqual(serves, [{ url: cluster.endpoint, ends: true }]);
+        await Promise.all([nodeGroup("recorded"), nodeGroup("by-hand")]);
+        const outputs = { clusterName: name, nodegroupName: "recorded" };
+        const recorded = { type: "aws-native:eks:Nodegroup", id: `${name}/recorded`, needs: [name], outputs };
+        const [ours, theirs] = [
+          await network.interface(tagsBy.cni(name)),
+          await network.interface(tagsBy.cni("other")),
+        ];
+
+        const plain = await prepare([vpc, ...subnets, native(), recorded]);
+        assert.deepEqual(codesOf(plain.blockers), [["aws-cluster-in-use", "leftovers"]]);
+        assert.match(plain.blockers[0].cause, /node group by-hand/);
+        const forced = await prepare([vpc, ...subnets, native(), recorded], { force: ["leftovers"] });
+        await forced.run(/^delete node group by-hand/);
+        await aws.eks.deleteNodegroup(outputs);
+        await aws.eks.deleteCluster({ name });
+        await assert.rejects(plain.run(/left nothing/), { code: "aws-leftovers", message: new RegExp(ours) });
+        await forced.run(/left nothing/);
+        assert.deepEqual(await aws.existing([ours, theirs]), [theirs]);
+      });
+
+      it("are looked for with that provider's own settings, in the VPC that EKS names", async () => {
+        const live = {
+          name,
+          endpoint: cluster.endpoint,
+          deletionProtection: true,
+          resourcesVpcConfig: { vpcId: network.vpc },
+        };
+        const front = await frontOfMoto(({ path }) =>
+          path.endsWith(`/clusters/${name}`) ? json({ cluster: live }) : undefined,
+        );
+        const inputs = { endpoints: JSON.stringify({ eks: front.url }) };
+        const { blockers, step } = await prepare([native()], { inputs, force: ["leftovers"] }).finally(() =>
+          front.close(),
+        );
+        assert.deepEqual(codesOf(blockers), [["aws-deletion-protection", undefined]]);
+        assert.ok(step(/left nothing/).title.endsWith(network.vpc));
+
+        const elsewhere = native({ arn: cluster.arn.replace(aws.accountId, "999999999999") });
+        const facts = await provider.inspect(stackOf([elsewhere], { env }), contextOf());
+        assert.deepEqual(codesOf(facts.blockers), [["aws-wrong-account", undefined]]);
+      });
+    });
+
     it("refuses a controller's load balancer that is protected, until it no longer is", async () => {
       const protect = (LoadBalancerArn, Value) =>
         aws.elbv2.modifyLoadBalancerAttributes({

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 
 /** The provider built from source keeps the id as `vpcId` or `eksClusterId`, and without it deletes nothing. */
 function bridgedId({ type }) {
+  if (type.startsWith("aws-native:")) return "id";
   const [, module, name] = /^aws:(\w+)\/\w+:(\w+)$/.exec(type);
   return module === "ec2" ? `${name[0].toLowerCase()}${name.slice(1)}Id` : `${module}${name}Id`;
 }
@@ -39,7 +40,7 @@ export const addEntries =
 
 export function stackOf(entries, { inputs = {}, env = {}, exports = {}, dir = tmpdir(), usesEsc = false } = {}) {
   const root = { urn: "urn:pulumi:dev::p::pulumi:pulumi:Stack::p-dev", type: "pulumi:pulumi:Stack", outputs: exports };
-  const type = "pulumi:providers:aws";
+  const type = `pulumi:providers:${entries[0]?.type.startsWith("aws-native:") ? "aws-native" : "aws"}`;
   const provider = { urn: `urn:pulumi:dev::p::${type}::default`, type, id: "1", custom: true, inputs };
   const state = { resources: [root, provider, ...entriesFor(provider, entries)] };
   return { component: "p", name: "organization/p/dev", state, env, dir, usesEsc };

@@ -96,7 +96,7 @@ const LIVE_PROTECTIONS: readonly LiveProtection[] = [
     disableCommand: (id) => `aws rds modify-db-cluster --db-cluster-identifier ${id} --no-deletion-protection`,
   },
   {
-    types: /^aws:eks\/cluster:/,
+    types: /^aws(-native)?:eks\b.*:Cluster$/,
     setting: "deletionProtection",
     idOf: clusterName,
     isOn: async (session, name) => (await findCluster(session, name))?.deletionProtection,

@@ -6,8 +6,7 @@ import { isDeleted, labelOf, resourcesOf, type Resource, type State } from "../.
 import { normalizeAddress } from "../../core/endpoints/address.js";
 import { ignoreErrors } from "./access/errors.js";
 import type { Session } from "./access/session.js";
-
-export const isCluster = ({ type }: Resource): boolean => type === "aws:eks/cluster:Cluster";
+import { isCluster } from "./manifest.js";
 
 export const clusterName = (cluster: Resource): string => textOf(cluster, "name") ?? cluster.id ?? "";
 

@@ -6,7 +6,7 @@ import { getCallerIdentity } from "./access/caller.js";
 import { describeAwsError } from "./access/errors.js";
 import { readProfiles } from "./access/profiles.js";
 import { openSession, type Access } from "./access/session.js";
-import { settingsOf } from "./access/settings.js";
+import { inputsOf, settingsOf } from "./access/settings.js";
 import { clusterArnsIn, textsIn, type ClusterArn } from "./arn.js";
 import { findCluster } from "./eks.js";
 import { awsProviders } from "./regions.js";
@@ -78,7 +78,7 @@ function tokenCommandOption({ hostHints }: Endpoint, ...names: string[]): string
 
 /** Where credentials may come from: the stack's AWS providers, the kubeconfig's token command, and the environment. */
 function credentialSources(endpoint: Endpoint, stack: StackView): { inputs: Properties; env: StackView["env"] }[] {
-  const own = awsProviders(stack).map(({ inputs = {} }) => ({ inputs, env: stack.env }));
+  const own = awsProviders(stack).map((provider) => ({ inputs: inputsOf(provider, stack.env), env: stack.env }));
   // If one provider forbids the metadata service, the other sources don't use it either.
   const ambient = { skipMetadataApiCheck: own.some(({ inputs }) => String(inputs.skipMetadataApiCheck) === "true") };
   const command = {

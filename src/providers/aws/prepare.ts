@@ -39,9 +39,10 @@ export async function prepare(
   const deletedKeys = managedItemKeys([...resources, ...earlier].filter(isDeleted));
   // A backend's bucket has a blocker of its own. It is never emptied, and no message advises emptying it.
   const stores = regions.flatMap(storesOf).filter(({ resource }) => !isBackendBucket(resource, destroy));
-  // The provider settings of the other packages aren't read, so only the state speaks for their resources.
+  // Only the state speaks for the resources of a provider whose settings aren't read.
+  const inRegions = new Set(allRegions.flatMap((region) => region.resources));
   const stateOnly = resources.filter(
-    (it) => isDeleted(it) && packageOf(it) !== "aws" && manifest.packages.includes(packageOf(it)),
+    (it) => isDeleted(it) && !inRegions.has(it) && packageOf(it) !== "aws" && manifest.packages.includes(packageOf(it)),
   );
 
   const limit = pLimit(CONCURRENT_CHECKS);

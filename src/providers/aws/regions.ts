@@ -9,7 +9,7 @@ import { getCallerIdentity, type CallerIdentity } from "./access/caller.js";
 import { customEndpoint } from "./access/endpoints.js";
 import { readProfiles, regionOf } from "./access/profiles.js";
 import type { Access } from "./access/session.js";
-import { settingsOf, type Settings } from "./access/settings.js";
+import { inputsOf, settingsOf, type Settings } from "./access/settings.js";
 import { parseArn } from "./arn.js";
 
 /** The resources that one provider would delete in one region. */
@@ -30,10 +30,12 @@ type AccessCheck = Pick<Endpoint, "status" | "reason"> & { readonly blocker?: Bl
 
 /** Types whose ARN may rightly name another account or region than the one that they are managed from. */
 const CROSS_ACCOUNT_TYPES =
-  /(Accepter|Acceptance|Association|Attachment|Authorization|Grant|Member|Permission|Replica|Replication|Subscription)$|^aws:(bcm\w*|controltower|cur|ecrpublic|notifications\w*|organizations|ram|route53\w+|ssoadmin)\//;
+  /(Accepter|Acceptance|Association|Attachment|Authorization|Grant|Member|Permission|Replica|Replication|Subscription)$|^aws(-native)?:(bcm\w*|controltower|cur|ecrpublic|notifications\w*|organizations|ram|route53\w+|sso(admin)?)[/:]/;
 
 export const awsProviders = (stack: StackView): Resource[] =>
-  resourcesOf(stack.state).filter((resource) => isProvider(resource) && packageOf(resource) === "aws");
+  resourcesOf(stack.state).filter(
+    (resource) => isProvider(resource) && ["aws", "aws-native"].includes(packageOf(resource)),
+  );
 
 export async function regionsOf(stack: StackView, context: ProviderContext): Promise<RegionResources[]> {
   const deleted = resourcesOf(stack.state).filter(isDeleted);
@@ -57,15 +59,16 @@ async function regionsOfProvider(
   });
   let settings: Settings;
   try {
-    settings = settingsOf(provider.inputs ?? {}, stack);
+    settings = settingsOf(inputsOf(provider, stack.env), stack);
   } catch (error) {
     return [unchecked(resources, messageOf(error))];
   }
   const profiles = await readProfiles(settings);
 
   // Since pulumi-aws 7, a resource may name a region of its own.
-  const regionFor = (resource: Resource): string =>
-    textOf(resource, "region")?.match(/^[a-z]+(-[a-z]+)+-\d+$/)?.[0] ?? regionOf(settings, profiles) ?? "";
+  const ownRegion = (resource: Resource): string | undefined =>
+    packageOf(resource) === "aws" ? textOf(resource, "region")?.match(/^[a-z]+(-[a-z]+)+-\d+$/)?.[0] : undefined;
+  const regionFor = (resource: Resource): string => ownRegion(resource) ?? regionOf(settings, profiles) ?? "";
   const regions = groupBy(resources, regionFor).map((these) => [regionFor(these[0]), these] as const);
   return Promise.all(
     regions.map(async ([region, these]) =>

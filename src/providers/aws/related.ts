@@ -1,12 +1,12 @@
 /** What the AWS checks need to know of the stacks that the config doesn't list. */
 import type { StackView } from "../../core/provider/provider.js";
-import { blockOf, textOf } from "../../core/state/properties.js";
+import { textOf } from "../../core/state/properties.js";
 import { isManaged, resourcesOf, type Properties, type Resource } from "../../core/state/state.js";
 import { isKmsAlias, isKmsKey } from "./backends-and-keys.js";
 import { isCloudFormationStack } from "./cloudformation.js";
 import { attachmentProperties } from "./cluster-attachments.js";
-import { isCluster } from "./eks.js";
-import { identifyCluster, isVpc } from "./leftovers/clusters.js";
+import { identifyCluster, isVpc, vpcConfigOf } from "./leftovers/clusters.js";
+import { isCluster } from "./manifest.js";
 
 /** The ids of the kinds that can be a cluster's leftovers. A classic load balancer's id is just its name. */
 const LEFTOVER_ID = /^(i|eni|vol|sg)-|^arn:[^:]+:elasticloadbalancing:.*:(loadbalancer|targetgroup)\//;
@@ -20,7 +20,7 @@ export function selectRelated({ state }: StackView): (resource: Resource) => Res
   const own = resourcesOf(state);
   const clusters = own.filter(isCluster);
   const hasKey = own.some(isKmsKey);
-  const subnets = new Set(clusters.flatMap((cluster) => blockOf(cluster, "vpcConfig").subnetIds ?? []));
+  const subnets = new Set(clusters.flatMap((cluster) => vpcConfigOf(cluster).subnetIds ?? []));
   // Undefined stands for a cluster whose VPC isn't known, so that its leftovers may be in any.
   const vpcs = new Set([
     ...own.filter(isVpc).map(({ id }) => id),

@@ -30,7 +30,8 @@ const MIXED_MODULES = ["cloudwatch", "route53", "s3"];
 function endpointFor({ type }: Resource, { settings, profiles }: Access): string | undefined {
   const service = SERVICES.find(([types]) => types.test(type))?.[1];
   if (service) return customEndpoint(service, settings, profiles);
-  const module = type.split(/[:/]/)[1] ?? "";
+  // `aws-native` does everything through the Cloud Control API.
+  const module = type.startsWith("aws-native:") ? "cloudcontrol" : (type.split(/[:/]/)[1] ?? "");
   const named = settings.endpoints.map((block) => block[module]).find((url) => typeof url === "string" && url !== "");
   if (typeof named === "string" && !MIXED_MODULES.includes(module)) return named;
   const variesByService =

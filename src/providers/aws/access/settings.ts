@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import type { StackView } from "../../../core/provider/provider.js";
 import { providerEnv } from "../../../core/state/properties.js";
-import type { Properties } from "../../../core/state/state.js";
+import { packageOf, type Properties, type Resource } from "../../../core/state/state.js";
 
 /** The SDKs save every setting that isn't a string as JSON text; a stack's config may give it either way. */
 function decode(value: unknown): unknown {
@@ -77,6 +77,33 @@ export function settingsOf(inputs: Properties, { env, dir }: Pick<StackView, "en
   const parsed = schema.safeParse(known);
   if (parsed.success) return { ...parsed.data, env: providerEnv({ inputs }, env), dir };
   throw new Error(`the provider's setting ${parsed.error.issues[0]?.path.join(".")} has a shape that isn't known`);
+}
+
+/** The settings that `aws-native` acts on, and that mean the same to `aws`. It ignores `insecure`, for one. */
+const NATIVE_SETTINGS = [
+  "region",
+  "accessKey",
+  "secretKey",
+  "token",
+  "assumeRole",
+  "allowedAccountIds",
+  "forbiddenAccountIds",
+  "endpoints",
+  "s3UsePathStyle",
+  "skipCredentialsValidation",
+  "__internal",
+];
+
+/** A provider resource's inputs, in the terms of the `aws` package. */
+export function inputsOf(provider: Resource, env: StackView["env"]): Properties {
+  const { inputs = {} } = provider;
+  if (packageOf(provider) !== "aws-native") return inputs;
+  return {
+    ...Object.fromEntries(NATIVE_SETTINGS.map((name) => [name, inputs[name]])),
+    // It takes AWS_PROFILE as a setting, so that the profile outranks keys in the environment.
+    profile: inputs.profile ?? providerEnv(provider, env).AWS_PROFILE,
+    sharedCredentialsFiles: inputs.sharedCredentialsFile,
+  };
 }
 
 /** A path as the provider would read it: `~` is the stack's home, and the rest is relative to its folder. */

@@ -2,12 +2,14 @@
  * Finds the clusters whose leftovers concern a stack: those that it deletes, and those that ran in a VPC that it
  * deletes. When a VPC can't be deleted, its cluster may have left every state. So the VPC is tagged with its ARN first.
  */
+import type { Cluster } from "@aws-sdk/client-eks";
 import { blockOf, textOf } from "../../../core/state/properties.js";
 import type { DestroyContext } from "../../../core/provider/provider.js";
-import { isDeleted, resourcesOf, type Resource, type State } from "../../../core/state/state.js";
+import { isDeleted, resourcesOf, type Properties, type Resource, type State } from "../../../core/state/state.js";
 import type { Session } from "../access/session.js";
 import { clusterArnsIn } from "../arn.js";
-import { clusterName, isCluster } from "../eks.js";
+import { clusterName } from "../eks.js";
+import { isCluster } from "../manifest.js";
 
 /** A cluster whose leftovers are looked for. */
 export interface ClusterIdentity {
@@ -20,14 +22,18 @@ export interface ClusterIdentity {
 /** Followed by a cluster's name; the value is its ARN. */
 const VPC_TAG_PREFIX = "pulumi-unwind/cluster/";
 
-export const isVpc = ({ type }: Resource): boolean => type === "aws:ec2/vpc:Vpc";
+export const isVpc = ({ type }: Resource): boolean => type === "aws:ec2/vpc:Vpc" || type === "aws-native:ec2:Vpc";
 
-/** `known` is every resource of every stack seen. */
-export function identifyCluster(cluster: Resource, known: readonly Resource[]): ClusterIdentity {
-  const { vpcId, subnetIds } = blockOf(cluster, "vpcConfig");
+/** That of `aws-native` has the subnets, but not the VPC. */
+export const vpcConfigOf = (cluster: Resource): Properties =>
+  blockOf(cluster, cluster.type.startsWith("aws-native:") ? "resourcesVpcConfig" : "vpcConfig");
+
+/** `known` is every resource of every stack seen. `live` tells the VPC where no state does. */
+export function identifyCluster(cluster: Resource, known: readonly Resource[], live?: Cluster): ClusterIdentity {
+  const { vpcId, subnetIds } = vpcConfigOf(cluster);
   const subnet = known.find(({ id }) => Array.isArray(subnetIds) && subnetIds.includes(id));
   const vpc = typeof vpcId === "string" && vpcId ? vpcId : subnet && textOf(subnet, "vpcId");
-  return { name: clusterName(cluster), arn: textOf(cluster, "arn"), vpc };
+  return { name: clusterName(cluster), arn: textOf(cluster, "arn"), vpc: vpc ?? live?.resourcesVpcConfig?.vpcId };
 }
 
 export async function tagVpcWithCluster(session: Session, { name, arn, vpc }: ClusterIdentity): Promise<void> {

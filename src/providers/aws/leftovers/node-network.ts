@@ -15,16 +15,17 @@ export interface NodeNetwork {
 }
 
 /** Self-managed nodes. The state need not show that they depend on their cluster. */
-export const isAutoScalingGroup = ({ type }: Resource): boolean => type === "aws:autoscaling/group:Group";
+export const isAutoScalingGroup = ({ type }: Resource): boolean =>
+  type === "aws:autoscaling/group:Group" || type === "aws-native:autoscaling:AutoScalingGroup";
 
-const isNetwork = ({ type }: Resource): boolean => /^aws:ec2\/(securityGroup|subnet):/.test(type);
+const isNetwork = ({ type }: Resource): boolean => /^aws(-native)?:ec2\b.*:(SecurityGroup|Subnet)$/.test(type);
 
 const isNodeGroup = (resource: Resource): boolean =>
-  isAutoScalingGroup(resource) || /^aws:eks\/(nodeGroup|fargateProfile):/.test(resource.type);
+  isAutoScalingGroup(resource) || /^aws(-native)?:eks\b.*:(Node[Gg]roup|FargateProfile)$/.test(resource.type);
 
 /** `@pulumi/eks` makes its older kind of node group with CloudFormation. */
 const mayBeNodes = (resource: Resource): boolean =>
-  isCloudFormationStack(resource) || resource.type === "aws:ec2/instance:Instance";
+  isCloudFormationStack(resource) || /^aws(-native)?:ec2\b.*:Instance$/.test(resource.type);
 
 /** For a cluster of this stack. `deleted` is what the stack deletes in the cluster's region; `all` is its whole state. */
 export function nodeNetworkOf(

@@ -1,4 +1,5 @@
 /** Plans the steps around the deletion of a stack's EKS clusters and VPCs, in one region. */
+import type { Cluster } from "@aws-sdk/client-eks";
 import type {
   Findings,
   DestroyContext,
@@ -15,7 +16,8 @@ import { openSession, type Session } from "../access/session.js";
 import { parseArn } from "../arn.js";
 import { planAttachments } from "../cluster-attachments.js";
 import { loadBalancerProtection } from "../deletion-protection.js";
-import { clusterName, findCluster, isCluster, checkClusterReplaced } from "../eks.js";
+import { clusterName, findCluster, checkClusterReplaced } from "../eks.js";
+import { isCluster } from "../manifest.js";
 import type { RegionResources } from "../regions.js";
 import { describeResource, listTaggedResources } from "./inventory.js";
 import { awaitLoadBalancersStep, clearNodeNetworkStep, clearVpcStep, reportLeftoversStep } from "./steps.js";
@@ -60,21 +62,23 @@ export async function planLeftovers(
   const attachmentSteps: ProviderStep[] = [];
   const networkSteps: ProviderStep[] = [];
   const after: ProviderStep[] = [];
-  const clusters = clusterEntries.map((cluster) => identifyCluster(cluster, known));
+  const clusters: ClusterIdentity[] = [];
   for (const cluster of clusterEntries) {
-    const target = { access, ids, cluster: identifyCluster(cluster, known) };
-    const ownsVpc = vpcs.has(target.cluster.vpc ?? "");
+    let found: Cluster | undefined;
     const live: ProviderPlan = await runCheck(
       `Whether ${labelOf(cluster)} is the cluster that the state records`,
       context.signal,
       async () => {
-        const found = await findCluster(session, clusterName(cluster));
+        found = await findCluster(session, clusterName(cluster));
         if (!found) return {};
         const replaced = checkClusterReplaced(cluster, found);
         const attachments = await planAttachments(cluster, access, stack, destroy, context);
         return { ...attachments, blockers: [...(replaced ? [replaced] : []), ...(attachments.blockers ?? [])] };
       },
     );
+    const target = { access, ids, cluster: identifyCluster(cluster, known, found) };
+    const ownsVpc = vpcs.has(target.cluster.vpc ?? "");
+    clusters.push(target.cluster);
     findings.push(live, await checkLoadBalancers(target.cluster, ids, session, context));
     loadBalancerSteps.push(awaitLoadBalancersStep(target, cluster.urn));
     attachmentSteps.push(...(live.steps ?? []));

@@ -5,7 +5,8 @@ import { isManaged, resourcesOf, type State } from "../../../core/state/state.js
 import { truncateList } from "../../../core/text.js";
 import { runCheck } from "../access/errors.js";
 import { openSession, type Session } from "../access/session.js";
-import { findCluster, isCluster } from "../eks.js";
+import { findCluster } from "../eks.js";
+import { isCluster } from "../manifest.js";
 import type { RegionResources } from "../regions.js";
 import { describeResource, listTaggedResources, type TaggedResource } from "./inventory.js";
 import { classifyLeftovers } from "./classify.js";
@@ -42,12 +43,14 @@ async function surveyCluster(
   session: Session,
   context: ProviderContext,
 ): Promise<Findings> {
-  const { name, vpc } = cluster;
-  const lives = (await findCluster(session, name)) !== undefined;
+  const { name } = cluster;
+  const live = await findCluster(session, name);
+  const lives = live !== undefined;
+  const vpc = cluster.vpc ?? live?.resourcesVpcConfig?.vpcId;
   const { tagged, notChecked } = await listTaggedResources(session, { vpc, signal: context.signal });
   const { deletable, undeletable, retained } = classifyLeftovers(
     lives ? tagged.filter(isUnattached) : tagged,
-    cluster,
+    { ...cluster, vpc },
     managed,
     new Map(),
   );
