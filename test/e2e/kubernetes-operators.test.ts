@@ -151,7 +151,11 @@ describe("beside operators", function () {
     });
     const shared = application("gitops", "shared", { name: ARN }, [web, theirs]);
     const named = application("gitops", "named", { name: "production" }, [web]);
-    const byOtherAddress = application("gitops", "private", { server: "https://private.invalid" }, [marked]);
+    // Argo CD marks no CRD.
+    const applied = [k.crd("example.com", "Shop"), marked];
+    const byOtherAddress = application("gitops", "private", { server: "https://private.invalid" }, applied);
+    const namesake = application("default", "private", { server: "https://remote.invalid" }, applied);
+    for (const { status } of [byOtherAddress, namesake]) status.controllerNamespace = "gitops";
     const root = application("gitops", "root", { server: HERE }, [shared]);
     const flux = kustomization("gitops", "shared", [web, theirs]);
     const set = k.object("argoproj.io/v1alpha1", "ApplicationSet", "gitops", "all", { spec: {} });
@@ -190,18 +194,18 @@ describe("beside operators", function () {
         root,
         flux,
       );
-      await api.create(onlyOurs, elsewhere, k.ownedBy(named, await api.create(set)));
+      await api.create(onlyOurs, elsewhere, namesake, k.ownedBy(named, await api.create(set)));
     });
     after(async () => {
       await api.patch(flux, { metadata: { finalizers: null } });
-      await Promise.all([...sharing, onlyOurs, elsewhere].map(api.remove));
+      await Promise.all([...sharing, onlyOurs, elsewhere, namesake].map(api.remove));
     });
 
     it("pauses them by address, name or ARN, and resumes all after a cancellation or a failure", async () => {
       const stop = new AbortController();
       const cancelled = run(["shop"], { signal: stop.signal });
       await k.until(async () => !(await api.intact(web)));
-      const during = await Promise.all([shared, named, byOtherAddress, root, onlyOurs, elsewhere].map(syncs));
+      const during = await Promise.all([shared, named, byOtherAddress, root, onlyOurs, elsewhere, namesake].map(syncs));
       const others = [
         (await api.get(flux)).spec.suspend,
         (await api.get(set)).spec.ignoreApplicationDifferences?.length,
@@ -211,7 +215,7 @@ describe("beside operators", function () {
       assert.deepEqual(
         [during, others],
         [
-          [false, false, false, false, false, true],
+          [false, false, false, false, false, true, true],
           [true, 1],
         ],
       );

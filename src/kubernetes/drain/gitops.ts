@@ -1,7 +1,7 @@
 /** Reads the objects that apply other objects, such as Argo CD's Applications, and works out where each deploys to. */
 import { normalizeAddress } from "../../core/endpoints/address.js";
 import { findKind, type Cluster, type Kind } from "../client/discovery.js";
-import { isKind, SECRET, type KindName } from "../objects/kinds.js";
+import { CRD, isKind, SECRET, type KindName } from "../objects/kinds.js";
 import { list, objectOf, readMetadata, type KubeObject, type Manifest, type Named } from "../objects/objects.js";
 import { OPERATORS, type Sync, type Syncer } from "./operators.js";
 import { pauseRecordOf, withoutPause, type PauseRecord } from "./pause-record.js";
@@ -79,7 +79,7 @@ async function namedServers({ client }: Cluster, syncer: Syncer, context: Report
 
 async function remoteOf(
   cluster: Cluster,
-  { object, destination, inventory, syncer }: SyncingObject,
+  { destination, inventory, syncer, trackingIds }: SyncingObject,
   servers: ReadonlyMap<string, string>,
 ): Promise<string | undefined> {
   if (!destination || destination.description) return destination?.description;
@@ -90,7 +90,8 @@ async function remoteOf(
     return undefined;
   }
   // A cluster may have several addresses. An object here that bears this one's mark shows that it deploys here.
-  const sample = inventory.find((it): it is Named<Kind> => "plural" in it.kind);
+  const sample = inventory.find((it): it is Named<Kind> => "plural" in it.kind && !isKind(it.kind, CRD));
   const applied = sample && (await readMetadata(client, sample).catch(() => void client.signal.throwIfAborted()));
-  return applied && syncer.tracks?.(object, applied) ? undefined : `cluster ${destination.name ?? server}`;
+  const id = applied && syncer.trackingIdOf?.(applied);
+  return id && trackingIds?.includes(id) ? undefined : `cluster ${destination.name ?? server}`;
 }

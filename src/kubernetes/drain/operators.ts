@@ -5,7 +5,7 @@
 import { textAt, valueAt } from "../../core/state/properties.js";
 import { parseDuration } from "../../core/time/duration.js";
 import type { Kind } from "../client/discovery.js";
-import { SECRET, type KindName } from "../objects/kinds.js";
+import { CONFIG_MAP, SECRET, type KindName } from "../objects/kinds.js";
 import type { Manifest, Named } from "../objects/objects.js";
 
 export interface Operator {
@@ -39,8 +39,8 @@ export interface Syncer {
   readonly read: (manifest: Manifest, kind: KindName) => Sync;
   /** Where it stores the addresses of named destinations: Secrets with this label, and the keys `name` and `server`. */
   readonly clusterSecretLabel?: string;
-  /** Whether the object `applied` bears the mark of this one. */
-  readonly tracks?: (object: Named, applied: Manifest) => boolean;
+  /** The tracking id on an object that it has applied. */
+  readonly trackingIdOf?: (applied: Manifest) => string | undefined;
   /** A kind of owner that would undo a pause, and the changes that tell it not to. */
   readonly owner?: { readonly kind: KindName; readonly allowPause: (owner: Manifest) => FieldChange[] };
 }
@@ -51,6 +51,8 @@ export interface Sync {
   /** The namespace that it deploys to by default. */
   readonly namespace?: string;
   readonly inventory: readonly Named[];
+  /** It marks what it applies, other than CRDs, with one of these. */
+  readonly trackingIds?: readonly string[];
   /** The Pulumi stack that it deploys, as far as it names it. */
   readonly stack?: { readonly name: string; readonly project?: string; readonly backend?: string };
   /** It puts things back without being asked. */
@@ -106,6 +108,14 @@ function listAt<T>(manifest: Manifest, ...path: string[]): T[] {
 
 const CLOUD_RESOURCE = "a cloud resource, such as a database";
 
+/** Argo CD puts the namespace before an Application's name, unless that is its own. Old releases don't say which is. */
+function instanceNamesOf(application: Manifest): string[] {
+  const { namespace, name } = application.metadata;
+  const own = textAt(application, "status", "controllerNamespace");
+  const qualified = `${namespace}_${name}`;
+  return own === undefined ? [name, qualified] : [own === namespace ? name : qualified];
+}
+
 const argoCd: Operator = {
   name: "Argo CD",
   isInstaller: ({ group, name }) =>
@@ -124,16 +134,14 @@ const argoCd: Operator = {
         inventory: listAt<Entry>(manifest, "status", "resources").map((it) => {
           return { kind: { group: it.group ?? "", name: it.kind }, namespace: it.namespace, name: it.name };
         }),
+        trackingIds: instanceNamesOf(manifest),
         isActive: Boolean(valueAt(manifest, ...automated)) && valueAt(manifest, ...automated, "enabled") !== false,
         createsNamespace: listAt(manifest, "spec", "syncPolicy", "syncOptions").includes("CreateNamespace=true"),
         howToOrphan: cascade && `remove its finalizer ${cascade}`,
         pause: [{ path: automated, value: null }],
       };
     },
-    tracks: ({ namespace, name }, applied) =>
-      [name, `${namespace}_${name}`].includes(
-        annotation(applied, "argocd.argoproj.io/tracking-id")?.split(":")[0] ?? "",
-      ),
+    trackingIdOf: (applied) => annotation(applied, "argocd.argoproj.io/tracking-id")?.split(":")[0],
     owner: {
       kind: { group: "argoproj.io", name: "ApplicationSet" },
       allowPause(set) {
@@ -161,6 +169,12 @@ const flux: Operator = {
       const isActive = spec("suspend") !== true;
       const secret = textAt(spec("kubeConfig", "secretRef", "name"));
       const description = secret ? `the cluster that Secret ${namespace}/${secret} leads to` : "another cluster";
+      // Without any of these, Flux lets go of the object and skips its cleanup.
+      const needed = [
+        { kind: SECRET, name: secret },
+        { kind: CONFIG_MAP, name: textAt(spec("kubeConfig", "configMapRef", "name")) },
+        { kind: { group: "", name: "ServiceAccount" }, name: textAt(spec("serviceAccountName")) },
+      ];
       const intervals = ["interval", "retryInterval"].filter((field) => spec(field) !== undefined);
       return {
         destination: spec("kubeConfig") ? { description } : undefined,
@@ -173,7 +187,7 @@ const flux: Operator = {
         createsNamespace: spec("install", "createNamespace") === true,
         // Flux lets go of a suspended object without pruning or uninstalling anything.
         howToOrphan: isActive && prunes && finalizers.includes("finalizers.fluxcd.io") ? "set spec.suspend" : undefined,
-        needs: secret ? [{ kind: SECRET, namespace, name: secret }] : [],
+        needs: needed.flatMap(({ kind, name }) => (name ? { kind, namespace, name } : [])),
         pause: [{ path: ["spec", "suspend"], value: true }],
         pauseKeepingCleanup: intervals.map((field) => ({ path: ["spec", field], value: "8760h" })),
       };
