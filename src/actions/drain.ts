@@ -8,6 +8,7 @@ import { Redactor } from "../core/state/secrets.js";
 import { suggest } from "../core/text.js";
 import { Client, Connection } from "../kubernetes/client/client.js";
 import type { Cluster } from "../kubernetes/client/discovery.js";
+import { findDenial } from "../kubernetes/drain/admission.js";
 import { drainScope } from "../kubernetes/drain/drain.js";
 import { isSystemNamespace, NAMESPACE, NAMESPACE_NAME } from "../kubernetes/objects/kinds.js";
 import { loadAccess } from "../kubernetes/client/kubeconfig.js";
@@ -191,7 +192,11 @@ async function planDrain(
     .map(
       (it) => `${describe(it)} was made by Pulumi, so a stack may still record it; \`unwind destroy\` drains it too`,
     );
-  context.report({ warnings });
-  const { details } = await previewDrain(cluster, scopeOf(present), context);
+  const scope = scopeOf(present);
+  const [{ details }, denials] = await Promise.all([
+    previewDrain(cluster, scope, context),
+    Promise.all(present.map((namespace) => findDenial(cluster.client, scope, namespace))),
+  ]);
+  context.report({ warnings, blockers: denials.flatMap((it) => it?.blocker ?? []) });
   return { present, steps: [...details, ...present.map((it) => `delete ${describe(it)}, with all that it holds`)] };
 }

@@ -29,6 +29,12 @@ export const codes: CodeCatalogue = {
     means: "The credentials may not delete a namespace or an object that has to go.",
     remedy: "Grant the rights in docs/kubernetes.md, or use other credentials.",
   },
+  "kubernetes-delete-denied": {
+    means: "An admission policy or webhook refused a dry run of a namespace's deletion.",
+    remedy:
+      "Do what its message asks, or exempt the namespace. If it only objects to what the namespace holds, " +
+      "`--force finalizers` goes on.",
+  },
   "kubernetes-list-failed": {
     means: "A kind in scope can't be listed, often for a dead conversion webhook, so nothing shows that it is empty.",
     remedy: "Fix the webhook or API server that the message names.",

@@ -24,6 +24,7 @@ import { textAt } from "../../core/state/properties.js";
 import { truncateList } from "../../core/text.js";
 import { CLAIM, isKind, SERVICE } from "../../kubernetes/objects/kinds.js";
 import { describe } from "../../kubernetes/objects/objects.js";
+import { checkDeniedDeletes } from "./checks/denied-deletes.js";
 import { checkRetained } from "./checks/retained-objects.js";
 import { clusterResourcesOf, inSameCluster, isLive } from "./cluster/cluster-resources.js";
 import { recordedIn, urnOf } from "./state/recorded-objects.js";
@@ -62,7 +63,10 @@ export async function prepare(
   const [retention, drains, preparations] = await Promise.all([
     Promise.all(inputs.map((input) => checkRetained(input, destroy, context))),
     Promise.all(
-      deleting.map(async (input) => ({ ...input, ...(await planStackDrain({ ...input, access }, planning)) })),
+      deleting.map(async (input) => {
+        const drain = await planStackDrain({ ...input, access }, planning);
+        return { ...input, ...drain, policies: await checkDeniedDeletes(drain, planning) };
+      }),
     ),
     Promise.all(
       deleting.flatMap(({ group }) => [
@@ -86,7 +90,7 @@ export async function prepare(
       ...(await Promise.all(clusterDrains)).flat(),
     );
     for (const drain of drains) {
-      steps.push(...planNamespaceDeletion(drain, steps, planning));
+      steps.push(...planNamespaceDeletion(drain, drain.policies, steps, planning));
       steps.push(...planResume(drain, drains, access, planning), ...planAccessDeletion(drain, planning));
     }
     const unused = await planDrainsOfUnusedClusters(usedUrls, planning);

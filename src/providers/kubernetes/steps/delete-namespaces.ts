@@ -15,14 +15,18 @@ import { urnOf } from "../state/recorded-objects.js";
 import { namespacesTitle, type StackDrain } from "./drain-stack.js";
 import type { Planning } from "./planning.js";
 
-/** One step for all namespaces of a connection, since the namespace controller takes five seconds for each. */
+/**
+ * One step for all namespaces of a connection, since the namespace controller takes five seconds for each. `policies`
+ * are the URNs of the stack's own admission policies that would deny it.
+ */
 export function planNamespaceDeletion(
   { group: { live, endpoint }, inCluster, scope, targets }: StackDrain,
+  policies: readonly string[],
   earlierSteps: readonly ProviderStep[],
   { stack, context }: Planning,
 ): ProviderStep[] {
   const all = resourcesOf(stack.state);
-  const destroyedEarlier = earlierSteps.flatMap(({ destroyFirst = [] }) => destroyFirst);
+  const destroyedEarlier = [...earlierSteps.flatMap(({ destroyFirst = [] }) => destroyFirst), ...policies];
   const gone = new Set([...withDependents(all, destroyedEarlier), ...earlierSteps.flatMap(({ drops = [] }) => drops)]);
   const namespaces = deletedContainers(live.objects, NAMESPACE)
     .filter((record) => !gone.has(urnOf(record)))
@@ -40,7 +44,7 @@ export function planNamespaceDeletion(
     {
       kind: plan.whole.length > 0 ? "container" : "drain",
       title: `delete ${names}${contents > 0 ? ` with ${pluralize(contents, "resource")}` : ""}`,
-      destroyFirst: plan.destroyFirst,
+      destroyFirst: [...new Set([...plan.destroyFirst, ...policies])],
       deletes: plan.emptied.map(urnOf),
       drops,
       async run(step) {
