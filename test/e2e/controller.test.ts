@@ -11,7 +11,7 @@ import { freePort } from "../../lab/servers/network.js";
 import { custom, GROUP, HOME, policy, refTo, script, sideBySide, startHome } from "../support/controller.js";
 import { keycloakAdmin, keycloakProvider } from "../support/keycloak.js";
 import * as k from "../support/kube.js";
-import { finalizing, stopOperators } from "../support/operators.js";
+import { application, finalizing, stopOperators } from "../support/operators.js";
 import { createWorld, removeWorlds, unique } from "../support/world.js";
 
 const OPERATOR = `${GROUP}/operator`;
@@ -59,7 +59,11 @@ describe("the controller", () => {
     [home, world, admin] = await Promise.all([startHome(), createWorld(), keycloakAdmin()]);
     api = home.api;
     await home.install();
-    await api.create(k.crd(GROUP, "Tenant"), k.crd(GROUP, "Product"));
+    await api.create(
+      k.crd(GROUP, "Tenant"),
+      k.crd(GROUP, "Product"),
+      k.crd("argoproj.io", "Application", { versions: ["v1alpha1"] }),
+    );
   });
   after(async () => {
     await stopOperators();
@@ -549,6 +553,26 @@ describe("the controller", () => {
         await api.patch(made, { spec: { force: ["unreachable"] } });
         await gone(made);
         assert.match(await home.events(made), /Warning Forced: Forced \(unreachable\)/);
+      },
+
+      async "pauses an Application that syncs into a namespace that it drains, and resumes it afterwards"() {
+        const [space, web] = [k.namespace("synced"), k.balancer("synced", "web")];
+        const here = { server: "https://kubernetes.default.svc" };
+        const shared = application("default", "shared", here, [web, k.configMap("default", "theirs")]);
+        await api.create(space, web, shared);
+        const { trigger, made } = await simple("resumes", { steps: [deleting(space)] });
+        await api.remove(trigger);
+        await k.until(async () => !(await api.intact(web)), 90_000);
+        assert.equal((await api.get(shared)).spec.syncPolicy.automated, undefined);
+
+        await letGo(web);
+        const { run } = await home.reaches(made, "Completed");
+        const { spec, metadata } = await api.get(shared);
+        assert.deepEqual(
+          [spec.syncPolicy, metadata.annotations, await api.exists(space)],
+          [{ automated: { selfHeal: true } }, undefined, false],
+        );
+        assert.match(run.steps[0].notes.join("\n"), /Resumed Application default\/shared/);
       },
 
       async "a chart's pre-delete hook drains a namespace, without the controller"() {

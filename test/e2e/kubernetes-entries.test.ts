@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import * as k8s from "@pulumi/kubernetes";
 import { parse } from "yaml";
+import { freePort } from "../../lab/servers/network.js";
 import * as k from "../support/kube.js";
 import { chartOf, declarer } from "../support/kube-stacks.js";
 import { finalizing, loop, stopOperators } from "../support/operators.js";
@@ -16,6 +17,21 @@ const codes = (report) =>
 const blockerOf = (report, code) =>
   blockers(report).find((it) => it.code === code) ?? assert.fail(JSON.stringify(blockers(report)));
 const withMetadata = (manifest, more) => ({ ...manifest, metadata: { ...manifest.metadata, ...more } });
+
+/** For `editState`: a realm, on a Keycloak at this address. */
+const addRealmAt =
+  (url) =>
+  ({ resources }) => {
+    const entry = (type, id, inputs, more) => {
+      return { urn: `urn:pulumi:dev::sso::${type}::${id}`, type, id, custom: true, inputs, outputs: inputs, ...more };
+    };
+    const login = { url, clientId: "admin-cli", username: "admin", password: "not-the-password" };
+    const provider = entry("pulumi:providers:keycloak", "sso", login);
+    resources.push(
+      provider,
+      entry("keycloak:index/realm:Realm", "shop", { realm: "shop" }, { provider: `${provider.urn}::sso` }),
+    );
+  };
 
 describe("a stack's entries", function () {
   this.timeout(240_000);
@@ -126,7 +142,7 @@ describe("a stack's entries", function () {
     const [shared, taken, plain, hooked] = ["shared", "taken", "plain", "hooked"].map((name) =>
       k.configMap(space, name),
     );
-    let facts, refused, intact, failed, forced;
+    let refused, intact, failed, forced;
 
     before(async () => {
       await open();
@@ -167,9 +183,11 @@ describe("a stack's entries", function () {
         }
       });
 
-      const { provider: builtIn } = await import("../../src/providers/kubernetes/index.js");
-      const providers = [{ ...builtIn, inspect: async (...args) => (facts = await builtIn.inspect(...args)) }];
-      refused = await world.destroy({ providers });
+      await world.up("sso", async () => {});
+      await world.editState("sso", addRealmAt(`http://127.0.0.1:${await freePort()}`));
+      await world.configure({ components: { apps: {}, sso: { hostedBy: "apps" } } });
+      refused = await world.destroy();
+      await world.configure({ components: { apps: {} } });
       intact = await Promise.all([shared, taken, held, hooked].map(api.intact));
       failed = await world.destroy({ force: ["foreign"], retries: 0 });
       forced = await world.destroy({ force: ["foreign", "finalizers"], retries: 0 });
@@ -178,6 +196,7 @@ describe("a stack's entries", function () {
 
     it("is refused with all intact", () => {
       assert.deepEqual(codes(refused), [
+        "data-stays",
         "kubernetes-foreign-instances",
         "kubernetes-namesake",
         "kubernetes-object-shared",
@@ -199,8 +218,10 @@ describe("a stack's entries", function () {
       assert.match(cause, /guest\/dev stays/);
     });
 
-    it("counts the claims of a release's StatefulSet as data that stays", () => {
-      assert.deepEqual(facts.keepsData, [`the claims of StatefulSet ${space}/db (its namespace stays)`]);
+    it("doesn't forget a dead Keycloak while the claims of a release's StatefulSet stay", async () => {
+      const { cause } = blockerOf(refused, "data-stays");
+      assert.ok(cause.endsWith(`apps leaves the claims of StatefulSet ${space}/db (its namespace stays)`), cause);
+      assert.ok((await world.state("sso")).some(({ id }) => id === "shop"));
     });
 
     it("uninstalls a release whose custom resource has lost its CRD", async () => {

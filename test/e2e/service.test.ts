@@ -13,6 +13,7 @@ import { ROOT } from "../../lab/checkout.js";
 import { startService } from "../../src/service/service.js";
 import { startChe } from "../support/che.js";
 import { namespace, object, until } from "../support/kube.js";
+import { certificateChain, tlsFront } from "../support/network.js";
 import { startNode } from "../support/node.js";
 import { stopOperators } from "../support/operators.js";
 import { stageRealm } from "../support/realm.js";
@@ -369,13 +370,31 @@ describe("the workspace service", () => {
     assert.match((await issuerless).stderr, /Missing required argument: issuer/);
   });
 
-  it("runs from the chart, with its rights alone, on DevWorkspaces and through pods", async () => {
+  it("runs from the chart, with its rights alone, trusting its private CA, on DevWorkspaces and through pods", async () => {
     const home = unique(prefix);
-    const values = { enabled: true, replicas: 1, issuer: realm.issuer, namespaces: [me.namespace] };
-    const chart = [join(ROOT, "deploy/chart"), "-n", home, "-s", "templates/service.yaml"];
+    const [chain, { origin, pathname }] = [await certificateChain(world.dir), new URL(realm.issuer)];
+    const front = await tlsFront(chain, origin);
+    const jwksUrl = `${front.url}${pathname}/protocol/openid-connect/certs`;
+    const authority = object("v1", "ConfigMap", home, "company-ca", { data: { "ca.crt": chain.root.cert } });
+    const values = {
+      enabled: true,
+      replicas: 1,
+      issuer: realm.issuer,
+      namespaces: [me.namespace],
+      args: [`--jwks-url=${jwksUrl}`],
+    };
+    const chart = [
+      join(ROOT, "deploy/chart"),
+      "-n",
+      home,
+      "-s",
+      "templates/service.yaml",
+      "--set",
+      "ca.configMapName=company-ca",
+    ];
     const args = ["template", "test", ...chart, "--set-json", `service=${JSON.stringify(values)}`];
     const { stdout } = await execa("helm", args, { env: world.env, extendEnv: false });
-    const objects = [namespace(home), ...parseAllDocuments(stdout).map((it) => it.toJS())];
+    const objects = [namespace(home), authority, ...parseAllDocuments(stdout).map((it) => it.toJS())];
     const node = await startNode(stage.kube, (it) => [home, me.namespace].includes(it));
     try {
       await api.create(...objects);
@@ -391,8 +410,10 @@ describe("the workspace service", () => {
       const left = [devWorkspace(me.namespace), object("v1", "Pod", me.namespace), leaseOf(me)].map(api.list);
       assert.deepEqual(await Promise.all([...left, namesIn(folder)]), [[], [], [], []]);
       assert.deepEqual(verdict(await call(ALL, { at, as: other })), [502, 1, "workspaces-cluster"]);
+      const untrusting = await start({ realm: { jwksUrl } });
+      assert.deepEqual(verdict(await call(ALL, { at: untrusting })), [503, 1, "keys-unavailable"]);
     } finally {
-      await node.stop();
+      await Promise.all([node.stop(), front.stop()]);
       await Promise.all(objects.map(api.remove));
     }
   });

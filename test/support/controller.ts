@@ -44,7 +44,7 @@ export async function startHome(given) {
         "--create-namespace",
         "--wait",
         "--set",
-        `rbac.apiGroups={${GROUP},apps}`,
+        `rbac.apiGroups={${GROUP},apps,argoproj.io}`,
         "--set",
         "controller.leaseDuration=6s",
         "--set",
