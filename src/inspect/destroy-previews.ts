@@ -17,6 +17,15 @@ const PREVIEW_MS = 600_000;
 const SILENT_ENDPOINT_MS = 15_000;
 const CLEANUP_MS = 15_000;
 
+/** A preview that had to be killed may have left its lock. */
+export async function releaseAbandonedLocks(handle: OpenedStack["handle"]): Promise<void> {
+  const cleanup = AbortSignal.timeout(CLEANUP_MS);
+  await handle
+    .locks(cleanup)
+    .then((locks) => handle.breakLocks(locks, false, cleanup))
+    .catch(() => {});
+}
+
 /** Previews the whole stack, or only these URNs and their dependents. Throws only the signal's reason. */
 export async function previewStack(
   { pulumi, options }: With<"pulumi" | "options">,
@@ -36,12 +45,7 @@ export async function previewStack(
       targets,
     });
   } catch (error) {
-    // A preview that had to be killed may have left its lock.
-    const cleanup = AbortSignal.timeout(CLEANUP_MS);
-    await handle
-      .locks(cleanup)
-      .then((locks) => handle.breakLocks(locks, false, cleanup))
-      .catch(() => {});
+    await releaseAbandonedLocks(handle);
     signal.throwIfAborted();
     const cause = `it didn't end within ${formatDuration(PREVIEW_MS)}`;
     const silent = new UnwindError({
@@ -63,7 +67,7 @@ export class DestroyPreviews {
   /** Before 3.231 a preview takes the stack's lock. Without `mayLock`, such a preview is skipped. */
   constructor(
     private readonly context: With<"pulumi" | "options" | "limits" | "signal">,
-    private readonly mayLock: boolean,
+    readonly mayLock: boolean,
   ) {
     this.#limit = pLimit(context.limits.concurrency);
   }
@@ -74,6 +78,10 @@ export class DestroyPreviews {
     const result = this.#limit(() => this.#run(stack, stop.signal));
     result.catch(() => {}); // whoever asks for the result hears of it
     this.#running.set(stack.id, { result, stop });
+  }
+
+  hasStarted(stack: OpenedStack): boolean {
+    return this.#running.has(stack.id);
   }
 
   async #run(stack: OpenedStack, stop: AbortSignal): Promise<PreviewResult> {

@@ -1,16 +1,20 @@
-/** Gathers what can prove that a dead endpoint's host is gone: the cloud's word, and the hosts' histories. */
+/** Gathers what can prove that a dead endpoint's host is gone: the word of its cloud or its provider, and the hosts' histories. */
 import type { HostProof } from "../core/endpoints/dead-endpoints.js";
 import { messageOf } from "../core/errors.js";
 import type { Endpoint, HostEvidence } from "../core/provider/provider.js";
 import { deadEndpointsOf, isLive, type HistoryEntry, type InspectedStack } from "../core/state/inspected-stack.js";
 import { hostFinders } from "../providers/index.js";
 import type { With } from "./context.js";
+import type { DestroyPreviews } from "./destroy-previews.js";
 import { viewOf, type OpenedStack } from "./inspect-stacks.js";
+import { refreshClusters } from "./refresh-clusters.js";
 
 export async function gatherHostProof(
-  { providers, contextFor, redactor, signal }: With<"providers" | "contextFor" | "redactor" | "signal">,
+  context: With<"providers" | "contextFor" | "pulumi" | "redactor" | "signal">,
   stacks: readonly OpenedStack[],
+  previews: DestroyPreviews | undefined,
 ): Promise<HostProof> {
+  const { providers, contextFor, redactor, signal } = context;
   const cloud = new Map<Endpoint, HostEvidence>();
   const history = new Map<InspectedStack, HistoryEntry>();
   const dead = stacks.flatMap((stack) => deadEndpointsOf(stack).map((endpoint) => ({ stack, endpoint })));
@@ -37,5 +41,11 @@ export async function gatherHostProof(
     });
   await Promise.all([...asking, ...reading]);
   signal.throwIfAborted();
+
+  const undecided = dead
+    .map(({ endpoint }) => endpoint)
+    .filter((it) => (cloud.get(it)?.status ?? "unknown") === "unknown");
+  for (const [endpoint, answer] of await refreshClusters(context, stacks, undecided, previews))
+    cloud.set(endpoint, answer);
   return { cloud, history };
 }

@@ -82,7 +82,7 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
   );
   const orphans = selected.filter(({ id }) => orphanedKeys.get(id));
   const [proof, search, absence] = await Promise.all([
-    gatherHostProof(context, isDue ? stacks : []),
+    gatherHostProof(context, isDue ? stacks : [], previewed),
     searchUnlistedStacks(context, isDue ? stacks : [], { going, orphans, cache: fleet.cache }),
     checkMissingEnvironment(context, stacks),
   ]);

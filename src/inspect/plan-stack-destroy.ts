@@ -2,7 +2,7 @@
 import { protectorOf } from "../config/environment.js";
 import { listOf } from "../core/config.js";
 import type { ForgetDecision, HostProof } from "../core/endpoints/dead-endpoints.js";
-import { hostedByWarnings } from "../core/endpoints/unproven-hosts.js";
+import { checkDeclaredHosts } from "../core/endpoints/unproven-hosts.js";
 import { blockerOf } from "../core/errors.js";
 import {
   clusterEnds,
@@ -78,7 +78,8 @@ export async function planStackDestroy(
   const findings = [
     liftTunnelBlockers(stack, decisions, scope.stacks),
     checkState(stack, { runProgram, now: Date.now(), losses }),
-    { blockers, warnings: hostedByWarnings(stack, scope.hosting) },
+    { blockers },
+    checkDeclaredHosts(stack, scope.stacks, scope.hosting),
     ...stack.facts.map(({ facts }) => facts),
     ...providers,
     backups,

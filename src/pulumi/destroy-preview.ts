@@ -74,7 +74,7 @@ async function spawnPreview(workspace: Workspace, options: PreviewOptions): Prom
 }
 
 /** Pulumi may print other lines before the JSON. */
-function digestOf({ stdout }: Exit): Digest | undefined {
+export function digestOf({ stdout }: Exit): Digest | undefined {
   try {
     return JSON.parse(/^\{[^]*^\}/m.exec(stdout)?.[0] ?? "") as Digest;
   } catch {

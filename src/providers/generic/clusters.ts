@@ -16,13 +16,15 @@ const ADDRESSES = new Map([
 
 export const clustersIn = (state: State): Resource[] => resourcesOf(state).filter(({ type }) => ADDRESSES.has(type));
 
+export const addressesOf = (cluster: Resource): string[] =>
+  (ADDRESSES.get(cluster.type) ?? [])
+    .flatMap((key) => cluster.outputs?.[key])
+    .filter((url): url is string => typeof url === "string" && url !== "");
+
 export function inspectClusters(state: State): Facts {
   const clusters = clustersIn(state);
   const serves = clusters.flatMap((cluster) =>
-    (ADDRESSES.get(cluster.type) ?? [])
-      .flatMap((key) => cluster.outputs?.[key])
-      .filter((url): url is string => typeof url === "string" && url !== "")
-      .map((url) => ({ url, ends: isReallyDeleted(cluster) })),
+    addressesOf(cluster).map((url) => ({ url, ends: isReallyDeleted(cluster) })),
   );
   const notChecked = clusters
     .filter(isReallyDeleted)
