@@ -4,6 +4,7 @@ import { commands } from "../src/cli/commands.js";
 import { componentSchema, configSchema, environmentSchema, hooksSchema, tunnelSchema } from "../src/config/schema.js";
 import { codes as controller } from "../src/controller/codes.js";
 import { codes as core } from "../src/core/codes.js";
+import { codes as preserve } from "../src/core/plan/codes.js";
 import { codes as aws } from "../src/providers/aws/codes.js";
 import { codes as keycloak } from "../src/providers/keycloak/codes.js";
 import { codes as kubernetes } from "../src/providers/kubernetes/codes.js";
@@ -15,6 +16,7 @@ import { codes as workspaces } from "../src/workspaces/codes.js";
 export const CATALOGUES = {
   General: core,
   "Pulumi Cloud": pulumiCloud,
+  "Keeping data": preserve,
   "Any provider": anyProvider,
   Kubernetes: kubernetes,
   Keycloak: keycloak,

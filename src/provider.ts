@@ -4,9 +4,11 @@ export type {
   CloudVolume,
   DestroyContext,
   Endpoint,
+  ExposedAddress,
   Facts,
   Findings,
   HostEvidence,
+  KeptStore,
   Observation,
   Phase,
   Provider,
@@ -17,4 +19,5 @@ export type {
   StackView,
   StepContext,
 } from "./core/provider/provider.js";
+export { hostedService, type HostedService, type ServiceSettings } from "./providers/services/hosted-service.js";
 export type { Properties, Resource, State } from "./core/state/state.js";

@@ -3,17 +3,23 @@ import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
-import { Document, type YAMLMap } from "yaml";
+import { renderConfig } from "../config/first-config.js";
+import { ignoreUnwindFolder } from "../config/gitignore.js";
 import { CONFIG_NAMES } from "../config/load.js";
 import type { DiscoveredComponent } from "../core/plan/discovered-components.js";
 import { findEdges, type Edge } from "../core/plan/edges.js";
+import { listOf } from "../core/config.js";
 import { UnwindError } from "../core/errors.js";
 import { findCycle, graphOf } from "../core/collections/graph.js";
+import { isManagedService } from "../core/endpoints/address.js";
 import { Hosting } from "../core/endpoints/hosting.js";
 import { endpointsOf, type InspectedStack } from "../core/state/inspected-stack.js";
 import { assignStages } from "../core/plan/stages.js";
+import type { Endpoint } from "../core/provider/provider.js";
+import { truncateList } from "../core/text.js";
 import { discoverProjects } from "../inspect/discover-projects.js";
-import { inspectStacks } from "../inspect/inspect-stacks.js";
+import { withExposedAddresses } from "../inspect/exposed-addresses.js";
+import { inspectStacks, type OpenedStack } from "../inspect/inspect-stacks.js";
 import { backendsOf, locateStacks } from "../inspect/locate-stacks.js";
 import type { CommonOptions } from "../config/options.js";
 import { newShared, Run } from "../run/run.js";
@@ -23,6 +29,8 @@ export interface InitOptions extends Omit<CommonOptions, "config"> {
   readonly dir: string;
   /** Where to inspect for projects, from `dir`. */
   readonly folders: readonly string[];
+  /** Asked whether the host that exposes these addresses ends their servers and data. Only a yes writes `hostedBy`. */
+  readonly confirmHost?: (question: { component: string; host: string; urls: readonly string[] }) => Promise<boolean>;
 }
 
 export interface InitResult {
@@ -34,7 +42,7 @@ export interface InitResult {
 
 const SCHEMA = fileURLToPath(new URL("../../schema/config.schema.json", import.meta.url));
 
-export async function init({ dir, folders, ...options }: InitOptions): Promise<InitResult> {
+export async function init({ dir, folders, confirmHost, ...options }: InitOptions): Promise<InitResult> {
   const refuse = (object: string, cause: string, next: string): never => {
     throw new UnwindError({ code: "usage", object, cause, next });
   };
@@ -55,17 +63,20 @@ export async function init({ dir, folders, ...options }: InitOptions): Promise<I
     refuse(folders.join(", "), cause, "Check the stack's name, the folders and `pulumi whoami -v`.");
   }
   const config = { baseDir: dir, components: Object.fromEntries(discovered.map(({ name, config }) => [name, config])) };
-  const inspect = async (run: Run): Promise<InspectedStack[]> => {
+  const inspect = async (run: Run): Promise<readonly OpenedStack[]> => {
     const located = await locateStacks(run);
     run.emit({ type: "start", operation: "init", backend: backendsOf(located) });
-    return inspectStacks(run, located, { probe: true, wait: false });
+    return withExposedAddresses(run, await inspectStacks(run, located, { probe: true, wait: false }));
   };
   const stacks = await Run.with({ ...options, config }, inspect, shared);
 
   const names = discovered.map(({ name }) => name);
-  const { edges, notes: cycles } = withoutCycles(names, findEdges(stacks));
   const hosting = new Hosting(stacks);
-  const components = discovered.map((it, index) => place(it, stacks[index] as InspectedStack, edges, hosting));
+  const { edges, notes: cycles } = withoutCycles(names, findEdges(stacks, hosting));
+  const components: DiscoveredComponent[] = [];
+  for (const [index, component] of discovered.entries()) {
+    components.push(await place(component, stacks[index] as InspectedStack, edges, hosting, confirmHost));
+  }
   const stageOf = assignStages(graphOf(names, edges), new Set(names), "destroy");
   const stages = [...new Set(stageOf.values())]
     .sort((a, b) => a - b)
@@ -73,9 +84,17 @@ export async function init({ dir, folders, ...options }: InitOptions): Promise<I
 
   const file = join(dir, "unwind.yaml");
   const inDeployOrder = components.toSorted((a, b) => (stageOf.get(b.name) ?? 0) - (stageOf.get(a.name) ?? 0));
-  await writeFile(file, render(inDeployOrder, edges, [...leftOut, ...cycles], relative(dir, SCHEMA)), { flag: "wx" });
+  const text = renderConfig({
+    components: inDeployOrder,
+    edges,
+    notes: [...leftOut, ...cycles],
+    schema: relative(dir, SCHEMA),
+    requireExisting: stacks.some(({ handle }) => handle.backend.isCloud) ? options.stack : undefined,
+  });
+  await writeFile(file, text, { flag: "wx" });
+  const notIgnored = await ignoreUnwindFolder(dir);
   const own = components.flatMap(({ name, notes }) => notes.map((note) => `${name}: ${note}`));
-  return { file, stages, notes: [...leftOut, ...cycles, ...own] };
+  return { file, stages, notes: [...leftOut, ...cycles, ...own, ...listOf(notIgnored)] };
 }
 
 function withoutCycles(names: readonly string[], found: Edge[]): { edges: Edge[]; notes: string[] } {
@@ -89,54 +108,58 @@ function withoutCycles(names: readonly string[], found: Edge[]): { edges: Edge[]
   return { edges: rest.edges, notes: [note, ...rest.notes] };
 }
 
-function place(
+/** Gives a component its `hostedBy` and `dependsOn`, and a note for each endpoint whose host nothing shows. */
+async function place(
   { name, config, notes }: DiscoveredComponent,
   stack: InspectedStack,
   edges: readonly Edge[],
   hosting: Hosting,
-): DiscoveredComponent {
+  confirmHost: InitOptions["confirmHost"],
+): Promise<DiscoveredComponent> {
   const needs = edges.filter(({ from }) => from === name).map(({ to }) => to);
   const endpoints = endpointsOf(stack).filter(({ kind }) => kind !== "cloud");
-  const hostsOf = ({ url }: { url: string }): string[] => hosting.clusterOwners(url).map(({ id }) => id);
-  const [host, ...otherHosts] = new Set(endpoints.flatMap(hostsOf).filter((id) => needs.includes(id)));
-  const unplaced = endpoints.filter((endpoint) => hostsOf(endpoint).length === 0);
-  // `hostedBy` would speak for the endpoints whose host is unknown too.
-  const hostedBy = otherHosts.length === 0 && unplaced.length === 0 ? host : undefined;
+  const ownersOf = ({ url }: Endpoint): string[] => hosting.clusterOwners(url).map(({ id }) => id);
+  const inferredOf = (endpoint: Endpoint): string[] =>
+    endpoint.kind === "service" ? hosting.inferredHosts(endpoint).map(({ id }) => id) : [];
+  const only = (ids: readonly string[]): string | undefined => {
+    const [first, ...others] = new Set(ids.filter((id) => needs.includes(id)));
+    return others.length === 0 ? first : undefined;
+  };
+
+  // `hostedBy` speaks for every endpoint of the stack, except those whose host must also expose their address.
+  const unowned = endpoints.filter((it) => ownersOf(it).length === 0 && !inferredOf(it).includes(name));
+  const services = unowned.filter(({ kind }) => kind === "service");
+  const candidate = only(services.flatMap(inferredOf));
+  const exposed = services.filter((it) => inferredOf(it).includes(candidate ?? ""));
+  const likelyHost = services.every((it) => it.hostMustExpose || exposed.includes(it)) ? candidate : undefined;
+  const urls = [...new Set(exposed.map(({ url }) => url))];
+  const isConfirmed = likelyHost !== undefined && (await confirmHost?.({ component: name, host: likelyHost, urls }));
+  const certainHost =
+    likelyHost === undefined && unowned.every(({ hostMustExpose }) => hostMustExpose)
+      ? only(endpoints.flatMap(ownersOf))
+      : undefined;
+  const hostedBy = isConfirmed ? likelyHost : certainHost;
+
   const dependsOn = needs.filter((need) => need !== hostedBy);
   const questions = [
-    ...unplaced.map(({ url, kind }) =>
-      kind === "cluster"
-        ? `No state holds the cluster at ${url}. If a component here makes it, name that in hostedBy.`
-        : `No state shows what runs ${url}. If a component here does, name it in hostedBy (and its database in dataIn).`,
-    ),
+    ...(likelyHost && !isConfirmed
+      ? [
+          `${likelyHost} exposes ${truncateList(urls)}. If its destroy ends that server and its data, name it in hostedBy.`,
+        ]
+      : []),
+    ...unowned
+      .filter((it) => inferredOf(it).length === 0 && !isManagedService(it.url))
+      .map(({ url, kind }) =>
+        kind === "cluster"
+          ? `No state holds the cluster at ${url}. If a component here makes it, name that in hostedBy.`
+          : `No state shows what runs ${url}. If a component here does, name it in hostedBy (and its database in dataIn).`,
+      ),
     ...(stack.findings.blockers ?? []).map(({ cause }) => `Only its references could be read: ${cause.split("\n")[0]}`),
   ];
   return {
     name,
     config: { ...config, ...(hostedBy && { hostedBy }), ...(dependsOn.length > 0 && { dependsOn }) },
     notes: [...notes, ...new Set(questions)],
+    likelyHost: isConfirmed ? undefined : likelyHost,
   };
-}
-
-function render(
-  components: readonly DiscoveredComponent[],
-  edges: readonly Edge[],
-  notes: readonly string[],
-  schema: string,
-): string {
-  const comment = (lines: readonly string[]): string => lines.map((line) => ` ${line.replace(/\s+/g, " ")}`).join("\n");
-  const document = new Document({ version: 1, components: {} });
-  document.commentBefore = comment([
-    `yaml-language-server: $schema=${schema}`,
-    "Components are deployed from the top down, and destroyed from the bottom up. Check with `unwind plan`.",
-    ...notes.map((note) => `TODO: ${note}`),
-  ]);
-  for (const { name, config, notes } of components) {
-    const key = document.createNode(name);
-    const sources = edges.filter(({ from }) => from === name).map(({ to, source }) => `On ${to}: ${source}.`);
-    key.commentBefore = comment([...sources, ...notes.map((note) => `TODO: ${note}`)]);
-    (document.get("components") as YAMLMap).add(document.createPair(key, config));
-  }
-  (document.get("components") as YAMLMap).flow = false;
-  return `${document.toString()}\n# environments:\n#   prod: { protect: true } # a destroy then needs --force environment\n`;
 }

@@ -1,8 +1,29 @@
 import { relative } from "node:path";
+import { UnwindError } from "../core/errors.js";
 import { defineCommand } from "./command.js";
 import { environmentFlags } from "./flags.js";
 import { colorsFor, plain, printProgress, printResult } from "./output.js";
 import { watchSignals } from "./signals.js";
+
+/** Ctrl-C at the question ends the command before anything is written. */
+async function confirmHost({
+  component,
+  host,
+  urls,
+}: {
+  component: string;
+  host: string;
+  urls: readonly string[];
+}): Promise<boolean> {
+  const { confirm } = await import("@clack/prompts");
+  const message = plain(
+    `${component} uses ${urls.join(", ")}, which ${host} exposes. Does destroying ${host} end that server and its data?`,
+  );
+  const answer = await confirm({ message, initialValue: false, output: process.stderr });
+  if (typeof answer === "boolean") return answer;
+  const cause = "the question was cancelled, so nothing was written";
+  throw new UnwindError({ code: "cancelled", object: "init", cause, next: "Run the command again." });
+}
 
 export const initCommand = defineCommand({
   command: "init [folders..]",
@@ -17,7 +38,12 @@ export const initCommand = defineCommand({
     const given = (args.folders ?? []) as string[];
     const { onEvent } = plainScreen({});
     const options = { dir: process.cwd(), folders: given.length > 0 ? given : ["."], stack: args.stack, onEvent };
-    const { file, stages, notes } = await init({ ...options, ...watchSignals(printProgress) });
+    const hasTerminal = process.stdin.isTTY && process.stderr.isTTY;
+    const { file, stages, notes } = await init({
+      ...options,
+      ...watchSignals(printProgress),
+      confirmHost: hasTerminal ? confirmHost : undefined,
+    });
     const colors = colorsFor(process.stdout);
     const lines = [
       "A destroy would go in this order:",

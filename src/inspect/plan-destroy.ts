@@ -19,6 +19,7 @@ import { claimStacks } from "./claim-stacks.js";
 import type { RunContext } from "./context.js";
 import { DestroyPreviews } from "./destroy-previews.js";
 import type { ExecutablePlan } from "./executable-plan.js";
+import { withExposedAddresses } from "./exposed-addresses.js";
 import { gatherHostProof } from "./host-proof.js";
 import { inspectStacks, type OpenedStack } from "./inspect-stacks.js";
 import { backendsOf, locateStacks, missingBackend } from "./locate-stacks.js";
@@ -55,6 +56,7 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
     !fleet.isDue &&
     !options.only &&
     !options.except &&
+    !options.preserve &&
     own.length === located.length &&
     !own.some(({ config }) => config.keep);
   const prepare = (stack: OpenedStack): void => {
@@ -63,7 +65,9 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
   };
   const onRead = allGo && !claimed.blockers ? prepare : undefined;
   const [stacks] = await Promise.all([
-    inspectStacks(context, located, { probe: true, wait: !options.dryRun && !claimed.blockers, onRead }),
+    inspectStacks(context, located, { probe: true, wait: !options.dryRun && !claimed.blockers, onRead }).then((it) =>
+      withExposedAddresses(context, it),
+    ),
     // A missing or old Pulumi must show before anything is deleted without it.
     located.some(({ handle }) => !handle.backend.isMissing) && context.pulumi.version(signal),
   ]);
@@ -100,7 +104,8 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
   const findingsOf = (stack: OpenedStack): Findings[] => {
     const key = orphanedKeys.get(stack.id);
     const hidden = { warnings: hiddenDependent(stack, scope.graph, going) };
-    if (scope.kept.has(stack.id)) return [unreadDependencies(stack), hidden];
+    if (scope.kept.has(stack.id))
+      return [unreadDependencies(stack), hidden, { blockers: listOf(scope.blockers.get(stack.id)) }];
     const idle = [...requiredStack(context, stack), ...(key ? renamedProject(stack, key, search.found) : [])];
     return planned.get(stack.id)?.findings ?? [idle.length > 0 ? { blockers: idle } : hidden];
   };

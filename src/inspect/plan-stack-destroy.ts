@@ -3,6 +3,7 @@ import { protectorOf } from "../config/environment.js";
 import { listOf } from "../core/config.js";
 import type { ForgetDecision, HostProof } from "../core/endpoints/dead-endpoints.js";
 import { checkDeclaredHosts } from "../core/endpoints/unproven-hosts.js";
+import { explainUnanswered, unansweredIn, unprobedResources } from "../core/endpoints/unanswered.js";
 import { blockerOf } from "../core/errors.js";
 import {
   clusterEnds,
@@ -11,7 +12,7 @@ import {
   forgottenBy,
   type DestroyScope,
 } from "../core/plan/destroy-scope.js";
-import { destroySteps } from "../core/plan/destroy-steps.js";
+import { destroySteps, type UnansweredPlan } from "../core/plan/destroy-steps.js";
 import type { ProviderSteps } from "../core/plan/passes.js";
 import {
   hasFailed,
@@ -59,8 +60,16 @@ export async function planStackDestroy(
   const { fullOnly = false, runProgram = false } = context.options;
   const decisions = decideDeadEndpoints(stack, scope, input.proof);
   const providers = await prepareProviders(context, stack, input, forgottenBy(stack, decisions));
+  const unanswered = planUnanswered(context, stack, scope);
   const stepsOf = (allowed: readonly ProviderSteps[]): ComponentSteps =>
-    destroySteps({ stack, providers: allowed, decisions, fullOnly, resourceTimeout: context.limits.resourceTimeout });
+    destroySteps({
+      stack,
+      providers: allowed,
+      decisions,
+      unanswered,
+      fullOnly,
+      resourceTimeout: context.limits.resourceTimeout,
+    });
 
   const isSilent = endpointsOf(stack).some(({ status }) => status === "dead");
   const [result, losses, backups] = await Promise.all([
@@ -92,13 +101,26 @@ export async function planStackDestroy(
     findings: [
       ...findings,
       { notes: bounded.notes },
-      result ? previewFindings(context, stack, result, decisions, findings) : {},
+      result ? previewFindings(context, stack, result, { decisions, unanswered }, findings) : {},
     ],
     preview,
     losses,
+    forgettable: unanswered?.resources,
     handlers: providers,
     ends: scope.hosting.addressesEndedBy(stack),
   };
+}
+
+/** Nothing but the user's word shows that these servers are gone, so that word must name the component. */
+function planUnanswered(
+  { options }: With<"options">,
+  stack: OpenedStack,
+  { hosting, stages }: DestroyScope,
+): UnansweredPlan | undefined {
+  if (!options.force?.includes(`unreachable=${stack.component}`) || !stack.config.hostedBy) return undefined;
+  const resources = unprobedResources(stack);
+  const after = hosting.declaredHosts(stack).filter(({ id }) => stages.has(id));
+  return resources.length > 0 ? { resources, after } : undefined;
 }
 
 function prepareProviders(
@@ -166,6 +188,7 @@ async function checkBackups(
     ({ action }) =>
       action.type === "edit" ||
       action.type === "forget" ||
+      action.type === "forget-unanswered" ||
       (action.type === "pass" && action.skipped.length > 0) ||
       (action.type === "provider" && action.step.drops?.length),
   );
@@ -201,7 +224,7 @@ function previewFindings(
   { force }: With<"force">,
   stack: OpenedStack,
   result: PreviewResult,
-  decisions: readonly ForgetDecision[],
+  { decisions, unanswered }: { decisions: readonly ForgetDecision[]; unanswered?: UnansweredPlan },
   findings: readonly Findings[],
 ): Findings {
   if ("skipped" in result) return { notChecked: [`Pulumi's preview of the destroy: ${result.skipped}`] };
@@ -218,5 +241,10 @@ function previewFindings(
     ...stack.facts.flatMap(({ facts }) => Object.keys(facts.settings ?? {})),
     ...endpointsOf(stack).flatMap((it) => (isRefused && ["dead", "refused"].includes(it.status) ? it.providers : [])),
   ];
-  return isAccountedFor(result, codes, providers) ? { warnings } : { warnings, blockers: [previewBlocker(result)] };
+  const isUnanswered = (error: string): boolean => unansweredIn([error], unanswered?.resources ?? []).length > 0;
+  const errors = result.errors.filter((error) => !isUnanswered(error));
+  if (isAccountedFor({ ...result, errors }, codes, providers)) return { warnings };
+  const silent = unansweredIn(errors, unprobedResources(stack));
+  const blocker = previewBlocker(result);
+  return { warnings, blockers: [silent.length > 0 ? explainUnanswered(blocker, stack, silent) : blocker] };
 }

@@ -7,6 +7,7 @@ import { clustersIn } from "./generic/clusters.js";
 import { genericProvider } from "./generic/index.js";
 import { manifest as keycloak } from "./keycloak/manifest.js";
 import { manifest as kubernetes } from "./kubernetes/manifest.js";
+import { SERVICES } from "./services/table.js";
 import type { ProviderManifest } from "./shared/manifest.js";
 
 export { openBucket } from "./aws/manifest.js";
@@ -19,6 +20,11 @@ const MANIFESTS: readonly BuiltIn[] = [
   { ...aws, load: () => import("./aws/index.js") },
   { ...keycloak, load: () => import("./keycloak/index.js") },
   { ...kubernetes, load: () => import("./kubernetes/index.js") },
+  ...SERVICES.map((service) => ({
+    name: service.name,
+    packages: [service.name],
+    load: async () => ({ provider: (await import("./services/hosted-service.js")).hostedService(service) }),
+  })),
 ];
 
 /** A user's provider replaces the built-in one of its name. */

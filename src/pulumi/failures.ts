@@ -17,6 +17,8 @@ export class PulumiFailure extends UnwindError {
     readonly locks: readonly Lock[] = [],
     /** The resources whose operation failed. */
     readonly urns: readonly string[] = [],
+    /** Each of the engine's errors, after the URN that it concerns. They aren't redacted, so they are only for matching. */
+    readonly errors: readonly string[] = [],
   ) {
     super(blocker);
   }
@@ -102,7 +104,7 @@ const PATTERNS: readonly FailurePattern[] = [
   },
   {
     pattern:
-      /throttl|Rate exceeded|RequestLimitExceeded|SlowDown|Too ?Many ?Requests|DependencyViolation|ResourceInUse|connection (reset|refused)|broken pipe|\bEOF\b|i\/o timeout|TLS handshake timeout|Client\.Timeout|status ?code:? 5\d\d|\[5\d\d\]|Internal ?Server ?Error|Bad Gateway|Service ?Unavailable|Gateway Time-?out|currently unable to handle|401 Unauthorized|cluster is unreachable/i,
+      /throttl|Rate exceeded|RequestLimitExceeded|SlowDown|Too ?Many ?Requests|DependencyViolation|ResourceInUse|connection (reset|refused)|broken pipe|\bEOF\b|i\/o timeout|TLS handshake timeout|Client\.Timeout|status ?code:? 5\d\d|\[5\d\d\]|Internal ?Server ?Error|Bad Gateway|Service ?Unavailable|Gateway Time-?out|currently unable to handle|401 Unauthorized|cluster is unreachable|\bE(CONN(REFUSED|RESET)|TIMEDOUT|NOTFOUND|AI_AGAIN|(HOST|NET)UNREACH)\b|fetch failed|no such host|no route to host|network is unreachable/i,
     code: "pulumi-failed",
     fault: "transient",
     next: `Check that the API which Pulumi names answers; --retries allows more attempts. ${RETRY}`,
@@ -124,7 +126,12 @@ export const lockOf = (held: { username?: string; hostname?: string; pid?: numbe
 });
 
 /** Makes an error of what Pulumi printed. `text` must have been redacted. */
-export function parseFailure(object: string, text: string, urns: readonly string[] = []): PulumiFailure {
+export function parseFailure(
+  object: string,
+  text: string,
+  urns: readonly string[] = [],
+  errors: readonly string[] = [],
+): PulumiFailure {
   if (/the stack is currently locked by|Another update is currently in progress/.test(text)) {
     const locks = [...text.matchAll(/created by (.*)@(\S+) \(pid (\d+)\) at (\S+)/g)].map(
       ([, username, hostname, pid, timestamp]) => lockOf({ username, hostname, pid: Number(pid), timestamp }),
@@ -144,5 +151,11 @@ export function parseFailure(object: string, text: string, urns: readonly string
   const kind = PATTERNS.find(({ pattern }) => pattern.test(words));
   const cause = kind?.cause ?? (said.length > LONGEST_CAUSE ? `${said.slice(0, LONGEST_CAUSE)}…` : said);
   const { code = "pulumi-failed", fault = "unknown", next = SEE_PULUMI } = kind ?? {};
-  return new PulumiFailure({ code, object, cause: cause || "Pulumi ended without a word", next }, fault, [], urns);
+  return new PulumiFailure(
+    { code, object, cause: cause || "Pulumi ended without a word", next },
+    fault,
+    [],
+    urns,
+    errors,
+  );
 }

@@ -47,7 +47,8 @@ export async function operate<T>(
     if (call.signal.aborted) throw events.interrupted(call.signal.reason);
     if (error instanceof UnwindError || exit === undefined) throw error;
     const text = errorsIn(events.errors).join("\n") || exit.stderr || exit.stdout.slice(-2000);
-    throw parseFailure(call.object, cli.options.redact(text), events.failed);
+    const errors = events.errors.map(({ urn = "", message }) => `${urn}\n${message}`);
+    throw parseFailure(call.object, cli.options.redact(text), events.failed, errors);
   }
 }
 

@@ -1,7 +1,8 @@
 /** Carries out the steps of one stack. */
 import { destroyMessage } from "../core/endpoints/ends-record.js";
+import { explainUnanswered, unansweredIn, unprobedResources } from "../core/endpoints/unanswered.js";
 import { messageOf, UnwindError } from "../core/errors.js";
-import { batches } from "../core/plan/passes.js";
+import { batches, targetsWithout } from "../core/plan/passes.js";
 import type { Action, PlannedStep } from "../core/plan/plan.js";
 import {
   hasFailed,
@@ -15,11 +16,13 @@ import type { ComponentProgress } from "../core/report/report.js";
 import { withDeletedWith } from "../core/state/dependencies.js";
 import { drop, setOutputs } from "../core/state/edits.js";
 import { deadEndpointsOf } from "../core/state/inspected-stack.js";
-import { needsPulumi, resourcesOf } from "../core/state/state.js";
+import { labelOf, needsPulumi, resourcesOf } from "../core/state/state.js";
+import { truncateList } from "../core/text.js";
 import type { With } from "../inspect/context.js";
 import { previewStack } from "../inspect/destroy-previews.js";
 import type { StackDestroyFacts } from "../inspect/executable-plan.js";
 import { probeAgain, type OpenedStack } from "../inspect/inspect-stacks.js";
+import { PulumiFailure } from "../pulumi/failures.js";
 import { ClosingCheck } from "./closing-check.js";
 import { runHook, type HookRunContext } from "./hooks.js";
 import { CLEANUP_MS, PulumiSteps, type PulumiStepsContext } from "./pulumi-steps.js";
@@ -38,6 +41,8 @@ export class StepRunner {
   /** The edit after a container's delete has emptied the state, so no destroy needs to follow. */
   #isCleared = false;
   #isDestroyed = false;
+  /** URNs for which nothing answered. Passes leave them, until they are forgotten. */
+  readonly #unanswered = new Set<string>();
 
   /** `facts` are absent in a deploy. */
   constructor(
@@ -85,7 +90,9 @@ export class StepRunner {
   /** Where Pulumi fails, each provider may remove the cause, or explain it. */
   async #destroy(targets: readonly string[] | undefined, message: string, signal: AbortSignal): Promise<void> {
     try {
-      await this.#pulumi.destroy(targets, message, signal);
+      const isNarrowed = targets && this.#unanswered.size > 0;
+      const allowed = isNarrowed ? targetsWithout(this.#editor.resources, targets, this.#unanswered) : targets;
+      await this.#pulumi.destroy(allowed, message, signal);
       this.#isDestroyed ||= !targets;
     } catch (error) {
       if (signal.aborted) throw error;
@@ -95,8 +102,24 @@ export class StepRunner {
         });
         if (isFixed) return this.#destroy(targets, message, signal);
       }
-      throw error;
+      if (!(error instanceof PulumiFailure)) throw error;
+      if (targets && this.#setAsideUnanswered(error)) return this.#destroy(targets, message, signal);
+      const silent = unansweredIn(error.errors, unprobedResources(this.stack));
+      throw silent.length > 0 ? new UnwindError(explainUnanswered(error.blocker, this.stack, silent)) : error;
     }
+  }
+
+  /** Whether this failure shows more entries that may be forgotten. */
+  #setAsideUnanswered({ errors, blocker }: PulumiFailure): boolean {
+    const left = new Set(this.#editor.resources.map(({ urn }) => urn));
+    const found = unansweredIn(errors, this.facts?.forgettable ?? []).filter(
+      ({ urn }) => left.has(urn) && !this.#unanswered.has(urn),
+    );
+    if (found.length === 0) return false;
+    found.forEach(({ urn }) => this.#unanswered.add(urn));
+    const what = `nothing answers the provider of ${truncateList(found.map(labelOf))}: ${blocker.cause.split("\n")[0]}`;
+    this.progress.findings.push({ forced: [{ word: "unreachable", what }] });
+    return true;
   }
 
   async #dispatch(action: Action, title: string, signal: AbortSignal): Promise<void> {
@@ -129,6 +152,15 @@ export class StepRunner {
       case "forget":
         await this.#editor.beginStep(signal);
         return this.#forget(action.endpoint, action.evidence, signal);
+      case "forget-unanswered":
+        if (this.#unanswered.size === 0) return;
+        await this.#editor.beginStep(signal);
+        return this.#drop(
+          [...withDeletedWith(this.#editor.resources, this.#unanswered)],
+          `nothing answered; ${action.evidence}`,
+          false,
+          signal,
+        );
       case "closing-check":
         return this.#closingCheck.run(action.isLast, signal);
       case "provider":
@@ -194,9 +226,10 @@ export class StepRunner {
     if (this.#preview) return whyOutOfBounds(step, resources, this.#preview);
     // While a dead endpoint's entries wait to be forgotten, only a preview of the step's own entries can succeed.
     const present = new Set(resources.map(({ urn }) => urn));
-    const hasDeadEndpoint = deadEndpointsOf(this.stack).some(({ providers }) =>
-      providers.some((urn) => present.has(urn)),
-    );
+    const hasDeadEndpoint = [
+      ...deadEndpointsOf(this.stack).flatMap(({ providers }) => providers),
+      ...(this.facts?.forgettable ?? []).map(({ urn }) => urn),
+    ].some((urn) => present.has(urn));
     const parts = hasDeadEndpoint ? batches([...touchedBy(step)].filter((urn) => present.has(urn))) : [undefined];
     for (const targets of parts) {
       const preview = await previewStack(this.context, this.stack, signal, targets);

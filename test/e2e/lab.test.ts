@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
-import { readdir } from "node:fs/promises";
+import { mkdir, readdir, readFile } from "node:fs/promises";
 import { connect } from "node:net";
 import { once } from "node:events";
 import { join } from "node:path";
 import { EC2 } from "@aws-sdk/client-ec2";
 import { EKS } from "@aws-sdk/client-eks";
 import { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { execa } from "execa";
+import { CLI } from "../../lab/checkout.js";
 import { createCheckout } from "../support/lab.js";
 import { outcomes } from "../support/world.js";
 
@@ -108,12 +110,22 @@ describe("the three stacks in the lab", function () {
     assert.equal((await inventory(await checkout.variables())).clusters, 1);
   });
 
-  it("destroys them in reverse, one stage after another", async () => {
-    const { code, stderr, report } = await checkout.unwind("destroy");
+  it("destroys them in reverse, one stage after another, by a config that init has written", async () => {
+    const cwd = join(checkout.dir, "adopted");
+    await mkdir(cwd);
+    const env = await checkout.variables();
+    const unwind = (...args) =>
+      execa(process.execPath, [CLI, ...args, "--stack", "dev"], { cwd, env, stdin: "ignore" });
+    await unwind("init", "../stacks");
+    assert.match(
+      await readFile(join(cwd, "unwind.yaml"), "utf8"),
+      /hostedBy: platform-cluster\n[^]*# hostedBy: platform-apps\n/,
+    );
+    const report = JSON.parse((await unwind("destroy", "--yes", "--json")).stdout);
 
-    assert.equal(code, 0, stderr);
-    assert.deepEqual(outcomes(report), { cluster: "destroyed", apps: "destroyed", keycloak: "destroyed" });
-    assertOneAfterAnother(report, STACKS.toReversed());
+    const names = STACKS.map((name) => `platform-${name}`);
+    assert.deepEqual(outcomes(report), Object.fromEntries(names.map((name) => [name, "destroyed"])));
+    assertOneAfterAnother(report, names.toReversed());
   });
 
   it("leaves nothing in AWS, on either server, on disk or in any state", async () => {

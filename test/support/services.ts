@@ -32,7 +32,12 @@ export async function testPostgres() {
   const { bin, port, stop } = await started(startPostgres, { password });
   /** The rows of a query, each as text. It rejects where the login does. */
   async function query(sql, login = { user: "postgres", password }) {
-    const env = { PGHOST: LOOPBACK, PGPORT: String(port), PGUSER: login.user, PGPASSWORD: login.password };
+    const env = {
+      PGHOST: LOOPBACK,
+      PGPORT: String(login.port ?? port),
+      PGUSER: login.user,
+      PGPASSWORD: login.password,
+    };
     return (await execa(join(bin, "psql"), ["-XAtc", sql, "postgres"], { env, extendEnv: false, lines: true })).stdout;
   }
   return {

@@ -10,6 +10,8 @@
  * 1. is gone already, by the same two kinds of proof; or
  * 2. is destroyed in this run. The forgetting then waits until it has been.
  *
+ * For a service with `hostMustExpose`, such as PostgreSQL, the declared host must also expose its address.
+ *
  * A record in a history counts only for entries that are older than it. All else is refused, unless forced.
  *
  * For example, `keycloak` has `hostedBy: apps`, and its URL is dead. If `apps` goes in this run and retains no volume,
@@ -80,12 +82,14 @@ function decideCluster(dead: DeadEndpoint, input: DeadEndpointInput): ForgetDeci
   const owners = input.hosting.clusterOwners(endpoint.url);
   if (answer?.status === "exists" || owners.length > 0) {
     const exists =
-      answer?.status === "exists" ? answer.evidence : `the state of ${ids(owners)} still holds its cluster`;
+      answer?.status === "exists"
+        ? answer.evidence
+        : `the state of ${ids(owners)} still holds its cluster${answer ? ` (${answer.evidence})` : ""}`;
     const after = owners.filter((host) => host !== stack && input.goes(host));
     return refuse(dead, after, "cluster-unreachable", `${exists}, so load balancers and volumes would leak`);
   }
 
-  const proof = [...input.history].find(([, entry]) => provesGone(entry, dead));
+  const proof = [...input.history].find(([, entry]) => provesGone(entry, dead, input));
   if (proof) return { endpoint, after: [], evidence: wentWith(...proof) };
   return refuseUnproven(dead, input.hosting.declaredHosts(stack), input);
 }
@@ -93,21 +97,32 @@ function decideCluster(dead: DeadEndpoint, input: DeadEndpointInput): ForgetDeci
 function decideService(dead: DeadEndpoint, input: DeadEndpointInput): ForgetDecision {
   const { stack, endpoint } = dead;
   const { dataIn } = stack.config;
-  const hosts = input.hosting.serviceHosts(stack);
+  const declared = input.hosting.declaredHosts(stack);
+  // An empty stack exposes nothing, but its history lists an address only if it did.
+  const emptied = endpoint.hostMustExpose ? declared.filter((host) => !isLive(host)) : [];
+  const hosts = [...input.hosting.serviceHosts(stack, endpoint), ...emptied];
+  if (endpoint.hostMustExpose && hosts.length === 0 && declared.length > 0) {
+    const why = input.hosting.isTunnel(endpoint.url)
+      ? `a tunnel's address doesn't show that ${ids(declared)} runs it`
+      : `${ids(declared)}, which hostedBy names, exposes nothing at that address`;
+    return refuse(dead, declared.filter(input.goes), "endpoint-dead", why);
+  }
   const dataStays = (why: string): ForgetDecision =>
     refuse(dead, hosts.filter(input.goes), "data-stays", `its data stays: ${why}`);
 
   if (dataIn === "external") return dataStays("dataIn is external");
   const stores = dataIn === undefined ? hosts : input.hosting.ofComponent(dataIn);
-  const kept = stores.flatMap(dataKeptBy);
-  if (kept.length > 0) return dataStays(`${ids(stores)} leaves ${truncateList(kept)}`);
+  const holders = [...new Set([...hosts, ...stores])];
+  // Like `hostedBy`, `dataIn` may have been written for another service of the stack.
+  const keepers = (endpoint.hostMustExpose ? holders : stores).filter((it) => dataKeptBy(it).length > 0);
+  if (keepers.length > 0) return dataStays(`${ids(keepers)} leaves ${truncateList(keepers.flatMap(dataKeptBy))}`);
   if (dataIn !== undefined && stores.some((store) => isLive(store) && !input.goes(store))) {
     return dataStays(`${dataIn} holds it, and is not destroyed in this run`);
   }
 
-  const holders = [...new Set([...hosts, ...stores])];
   // If the stack also uses a cluster, the cloud may have answered about that one rather than about the service's.
-  const cloudCounts = dataIn !== undefined || !endpointsOf(stack).some(({ kind }) => kind === "cluster");
+  const cloudCounts =
+    !endpoint.hostMustExpose && (dataIn !== undefined || !endpointsOf(stack).some(({ kind }) => kind === "cluster"));
   const endings = holders.map((holder) => howHolderEnds(holder, cloudCounts && hosts.includes(holder), dead, input));
   const unproven = holders.filter((_, index) => endings[index] === undefined);
   if (hosts.length === 0 || unproven.length > 0) {
@@ -129,7 +144,7 @@ function howHolderEnds(
 ): Pick<ForgetDecision, "after" | "evidence"> | undefined {
   if (!isLive(holder)) {
     const entry = input.history.get(holder);
-    if (entry && provesGone(entry, dead)) return { after: [], evidence: wentWith(holder, entry) };
+    if (entry && provesGone(entry, dead, input)) return { after: [], evidence: wentWith(holder, entry) };
     const answer = input.cloud.get(dead.endpoint);
     return cloudCounts && answer?.status === "gone" ? { after: [], evidence: answer.evidence } : undefined;
   }
@@ -152,8 +167,8 @@ function howHolderEnds(
     : undefined;
 }
 
-const provesGone = (entry: HistoryEntry, dead: DeadEndpoint): boolean =>
-  recordsEndOf(entry, dead.endpoint.url) && !wasUsedSince(entry, dead);
+const provesGone = (entry: HistoryEntry, dead: DeadEndpoint, { hosting }: DeadEndpointInput): boolean =>
+  !hosting.isTunnel(dead.endpoint.url) && recordsEndOf(entry, dead.endpoint.url) && !wasUsedSince(entry, dead);
 
 /** A server that was written to after the destroy is another server at the same address. History has whole seconds. */
 function wasUsedSince({ startTime, endTime = startTime }: HistoryEntry, { stack, endpoint }: DeadEndpoint): boolean {
@@ -172,11 +187,16 @@ function refuseUnproven(
   const asked = answer?.status === "unknown" ? ` (${answer.evidence})` : "";
   const empty = hosts.find((host) => !isLive(host));
   if (!empty) {
-    const why = hosts.length > 0 ? `nothing shows that ${ids(hosts)} ends it in this run` : "no host of it is known";
+    const inferred = input.hosting.inferredHosts(dead.endpoint).filter((host) => host !== dead.stack);
+    const unknown =
+      inferred.length > 0
+        ? `${ids(inferred)} exposes that address, but hostedBy doesn't name it`
+        : "no host of it is known";
+    const why = hosts.length > 0 ? `nothing shows that ${ids(hosts)} ends it in this run` : unknown;
     return refuse(dead, [], "endpoint-dead", why + asked);
   }
   const entry = input.history.get(empty);
-  if (entry && recordsEndOf(entry, dead.endpoint.url)) {
+  if (entry && recordsEndOf(entry, dead.endpoint.url) && wasUsedSince(entry, dead)) {
     const why = `this stack has written to it since ${empty.id} was destroyed at ${entry.startTime}, so something else serves it`;
     return refuse(dead, [], "host-unproven", why + asked);
   }

@@ -44,6 +44,9 @@ export const recordEndedEndpoints =
       : state;
   };
 
+export const hasBegunToEnd = ({ state }: InspectedStack, url: string): boolean =>
+  resourcesOf(state).some((it) => isRoot(it) && lists(it.outputs?.[ROOT_OUTPUT], url));
+
 /** Whether the stack's destroy deletes anything that could be this service, or has begun to. */
-export const mayHold = ({ state }: InspectedStack, url: string): boolean =>
-  resourcesOf(state).some((it) => isDeleted(it) || (isRoot(it) && lists(it.outputs?.[ROOT_OUTPUT], url)));
+export const mayHold = (stack: InspectedStack, url: string): boolean =>
+  resourcesOf(stack.state).some(isDeleted) || hasBegunToEnd(stack, url);

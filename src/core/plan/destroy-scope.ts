@@ -1,14 +1,16 @@
 /** Joins the facts of all stacks into what a destroy means for each: whether it goes, when, and what goes with it. */
 import { graphOf, levels, reachable, type Graph } from "../collections/graph.js";
+import { isManagedService } from "../endpoints/address.js";
 import { decideDeadEndpoint, type ForgetDecision, type HostProof } from "../endpoints/dead-endpoints.js";
-import { Hosting } from "../endpoints/hosting.js";
+import { dataKeptBy, Hosting } from "../endpoints/hosting.js";
 import { rankOf } from "../provider/phases.js";
-import type { DestroyContext, Provider } from "../provider/provider.js";
+import type { DestroyContext, KeptStore, Provider } from "../provider/provider.js";
 import { deadEndpointsOf, endpointsOf, isLive, type InspectedStack } from "../state/inspected-stack.js";
 import { fullName } from "../state/stack-names.js";
 import { providerOf, resourcesOf, type State } from "../state/state.js";
 import { findEdges, orderedGraph, type Edge } from "./edges.js";
-import { selectForDestroy, type Selected, type Selection } from "./select.js";
+import { selectWithPreserved } from "./preserve.js";
+import type { Selected, Selection } from "./select.js";
 import { assignStages } from "./stages.js";
 
 /** A live stack of the same backend that the config doesn't list. */
@@ -38,10 +40,11 @@ export interface DestroyScope extends Selected {
 }
 
 export function scopeDestroy(stacks: readonly InspectedStack[], selection: Selection): DestroyScope {
-  const found = findEdges(stacks);
-  const selected = selectForDestroy(stacks, orderedGraph(stacks, found), selection);
-  const going = stacks.filter((stack) => isLive(stack) && !selected.kept.has(stack.id));
   const hosting = new Hosting(stacks);
+  const found = findEdges(stacks, hosting);
+  orderedGraph(stacks, found);
+  const selected = selectWithPreserved(stacks, found, hosting, selection);
+  const going = stacks.filter((stack) => isLive(stack) && !selected.kept.has(stack.id));
   const edges = withDrainEdges(stacks, found, going, hosting);
   const graph = orderedGraph(stacks, edges);
   const stages = assignStages(graph, new Set(going.map(({ id }) => id)), "destroy");
@@ -74,7 +77,9 @@ function withDrainEdges(
   const onCluster = going.filter((it) =>
     endpointsOf(it).some(({ kind, url }) => kind === "cluster" && clusterGoes(url)),
   );
-  const services = going.filter((it) => endpointsOf(it).some(({ kind }) => kind === "service"));
+  const services = going.filter((it) =>
+    endpointsOf(it).some(({ kind, url }) => kind === "service" && !isManagedService(url)),
+  );
   let graph = graphOf(ids, edges);
   let level = levels(graph);
   for (const { id: from } of services) {
@@ -108,6 +113,17 @@ export function forgottenBy(stack: InspectedStack, decisions: readonly ForgetDec
 export const clusterEnds = ({ hosting, stages }: Pick<DestroyScope, "hosting" | "stages">, url: string): boolean =>
   hosting.clusterOwners(url).some(({ id }) => stages.has(id));
 
+/** Without a `dataIn`, the data is known to be in the host only where that exposes the address. */
+function keptStoreOf(stack: InspectedStack, url: string, { hosting, stages }: DestroyScope): KeptStore | undefined {
+  const { dataIn, hostedBy } = stack.config;
+  const flag = `${dataIn && hostedBy && dataIn !== hostedBy ? "--preserve" : "--except"} ${stack.component}`;
+  if (dataIn === "external") return { name: "its external store", flag };
+  const exposing = hosting.exposuresOf(url).map((it) => it.stack);
+  const stores = dataIn ? hosting.ofComponent(dataIn) : exposing.slice(0, 1).filter((it) => it !== stack);
+  const kept = stores.find((it) => isLive(it) && (!stages.has(it.id) || dataKeptBy(it).length > 0));
+  return kept && { name: stages.has(kept.id) ? `the storage that ${kept.id} retains` : kept.id, flag };
+}
+
 export function destroyContextFor(
   stack: InspectedStack,
   provider: Provider,
@@ -129,6 +145,7 @@ export function destroyContextFor(
       .concat(unlisted.map(({ name, state }) => ({ name, state, goes: "never" }))),
     backends: scope.backends,
     ends: (url) => clusterEnds(scope, url),
+    keptStore: (url) => keptStoreOf(stack, url, scope),
     sweepsVolume: (id) =>
       scope.liveStacks.some(
         (it) => it.stage !== undefined && it.stack.facts.some((found) => found.provider.sweepsVolume?.(id)),

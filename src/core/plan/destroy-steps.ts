@@ -9,8 +9,10 @@
  *
  * Where a dead endpoint's host goes later in this run, step 5 is deferred until then, and begins with the forgetting.
  * For example, a stack has a realm on a dead Keycloak, and a DNS record. The record is destroyed in step 4. The realm
- * stays in the state until the stack that ran Keycloak is gone.
+ * stays in the state until the stack that ran Keycloak is gone. The same holds for what `unanswered` may forget, except
+ * that only the passes find out which entries those are.
  */
+import { listOf } from "../config.js";
 import type { ForgetDecision } from "../endpoints/dead-endpoints.js";
 import { packagesOf } from "../provider/phases.js";
 import type { ProviderStep } from "../provider/provider.js";
@@ -26,17 +28,26 @@ import {
   resourcesOf,
   type Resource,
 } from "../state/state.js";
-import { pluralize } from "../text.js";
+import { pluralize, truncateList } from "../text.js";
 import { formatDuration } from "../time/duration.js";
 import { forgottenBy } from "./destroy-scope.js";
 import { closingCheckDraft, PassPlanner, providerDraft, type ProviderSteps } from "./passes.js";
 import type { StepDraft } from "./plan.js";
 import { hookDrafts, type ComponentSteps } from "./stages.js";
 
+/** Present where the user has allowed forgetting what nothing answers for: see `unanswered.ts`. */
+export interface UnansweredPlan {
+  /** The entries that this may concern. */
+  readonly resources: readonly Resource[];
+  /** The declared hosts that go in this run. */
+  readonly after: readonly InspectedStack[];
+}
+
 export interface DestroyStepsInput {
   readonly stack: InspectedStack;
   readonly providers: readonly ProviderSteps[];
   readonly decisions: readonly ForgetDecision[];
+  readonly unanswered?: UnansweredPlan;
   readonly fullOnly: boolean;
   /** Milliseconds. */
   readonly resourceTimeout?: number;
@@ -46,6 +57,7 @@ export function destroySteps({
   stack,
   providers,
   decisions,
+  unanswered,
   fullOnly,
   resourceTimeout,
 }: DestroyStepsInput): ComponentSteps {
@@ -80,8 +92,12 @@ export function destroySteps({
   drafts.push(...free.layOut(stepsWhere(runsBeforeDestroy), !fullOnly));
   const managed = free.left.filter(isManaged).map(({ urn }) => urn);
   const observers = providers.map(({ provider }) => provider).filter((provider) => provider.observe !== undefined);
-  if (deferred.length > 0) {
-    drafts.push(...free.pass(managed, "now, as the rest must wait for a dead endpoint's host to go"));
+  if (deferred.length > 0 || unanswered) {
+    const why =
+      deferred.length > 0
+        ? "now, as the rest must wait for a dead endpoint's host to go"
+        : "as far as their servers answer";
+    drafts.push(...free.pass(managed, why));
     const ran = drafts.at(-1)?.action.type;
     if (observers.length > 0 && (ran === "pass" || ran === "provider"))
       drafts.push(closingCheckDraft(observers, false));
@@ -97,6 +113,7 @@ export function destroySteps({
     observers.some((provider) => packagesOf(provider).includes(packageOf(it)));
   const finish: StepDraft[] = [
     ...forgetLater,
+    ...(unanswered ? [forgetUnansweredDraft(stack, unanswered)] : []),
     { kind: "destroy", title: lastDestroyTitle(whole.left, resources), action: { type: "destroy" } },
     ...(resources.some(isObserved) ? [closingCheckDraft(observers, true)] : []),
     ...stepsWhere(({ kind }) => kind === "verify").flatMap(({ provider, steps }) =>
@@ -104,13 +121,17 @@ export function destroySteps({
     ),
     ...hookDrafts(config.hooks, "afterDestroy"),
   ];
-  if (deferred.length === 0)
-    return { id, drafts: [...drafts.slice(0, -1), ...drafts.slice(-1).map(asLast), ...finish] };
-  return {
-    id,
-    drafts,
-    deferred: { until: deferred.flatMap(({ after }) => after.map((host) => host.id)), drafts: finish },
-  };
+  const until = [...deferred, ...listOf(unanswered)].flatMap(({ after }) => after.map((host) => host.id));
+  if (until.length > 0) return { id, drafts, deferred: { until, drafts: finish } };
+  const last = unanswered ? drafts.slice(-1) : drafts.slice(-1).map(asLast);
+  return { id, drafts: [...drafts.slice(0, -1), ...last, ...finish] };
+}
+
+function forgetUnansweredDraft({ component }: InspectedStack, { resources }: UnansweredPlan): StepDraft {
+  const packages = truncateList([...new Set(resources.map(packageOf))]);
+  const title = `forget those of ${pluralize(resources.length, `${packages} resource`)} for which nothing answered`;
+  const evidence = `--force unreachable=${component}`;
+  return { kind: "forget", title, details: [evidence], action: { type: "forget-unanswered", evidence } };
 }
 
 function lastDestroyTitle(left: readonly Resource[], all: readonly Resource[]): string {

@@ -7,6 +7,19 @@ export interface DiscoveredComponent {
   readonly config: ComponentConfig;
   /** What the user must decide, since state doesn't. */
   readonly notes: readonly string[];
+  /** It exposes the address of this one's service, but nobody has confirmed that as `hostedBy`. */
+  readonly likelyHost?: string;
+}
+
+/**
+ * Which of a folder's stacks belong to the environment, judged by the names of their settings files. `orders.dev` does.
+ * `dev-alice` may be another environment, so it counts only as the one thing that tells apart projects of one name.
+ */
+export function stacksOfEnvironment(stacks: readonly string[], environment: string, sharesName: boolean): string[] {
+  const certain = stacks.filter((stack) => stack === environment || stack.endsWith(`.${environment}`));
+  const likely = stacks.filter((stack) => patternOf(stack, environment) !== stack);
+  if (!sharesName) return [...new Set([environment, ...certain])];
+  return certain.length > 0 || likely.length > 1 ? certain : likely;
 }
 
 /** In the environment `dev`, `operations.dev` gives `operations.{stack}`. Only a whole word counts, so `devops` stays. */

@@ -1,11 +1,12 @@
 import { declaredDependencies, listOf } from "../config.js";
 import { UnwindError } from "../errors.js";
-import { findCycle, graphOf, type Graph } from "../collections/graph.js";
+import { findCycle, graphOf, reachable, type Graph } from "../collections/graph.js";
 import { indexBy } from "../collections/groups.js";
 import { endpointsOf, servedBy, type InspectedStack } from "../state/inspected-stack.js";
 import { foldOrganization, fullName, parseName } from "../state/stack-names.js";
 import { referencesOf } from "../state/state.js";
 import { normalizeAddress } from "../endpoints/address.js";
+import { Hosting, urlsOf } from "../endpoints/hosting.js";
 
 /** `from` depends on `to`: it is deployed after it, and destroyed before it. */
 export interface Edge {
@@ -16,8 +17,33 @@ export interface Edge {
 }
 
 /** The declared edges, and those that the states show. A pair of stacks gets one edge, and a declared one wins. */
-export function findEdges(stacks: readonly InspectedStack[]): Edge[] {
-  const ofComponent = indexBy(stacks, ({ component }) => [component]);
+export function findEdges(stacks: readonly InspectedStack[], hosting = new Hosting(stacks)): Edge[] {
+  const certain = certainEdges(stacks, hosting);
+  return [...certain, ...inferredEdges(stacks, hosting, certain)];
+}
+
+/** From a stack that uses a service to each stack that exposes its address, unless that would close a cycle. */
+function inferredEdges(stacks: readonly InspectedStack[], hosting: Hosting, certain: readonly Edge[]): Edge[] {
+  const ids = stacks.map(({ id }) => id);
+  const graph = new Map(graphOf(ids, certain));
+  const edges: Edge[] = [];
+  for (const stack of stacks) {
+    const services = endpointsOf(stack).filter(({ kind }) => kind === "service");
+    for (const url of services.flatMap(urlsOf)) {
+      for (const { stack: host, object } of hosting.exposuresOf(url)) {
+        const needs = graph.get(stack.id) ?? [];
+        if (host === stack || needs.includes(host.id) || listOf(stack.config.independentOf).includes(host.component))
+          continue;
+        if (reachable(graph, [host.id]).has(stack.id)) continue;
+        graph.set(stack.id, [...needs, host.id]);
+        edges.push({ from: stack.id, to: host.id, source: `${object} exposes ${url}` });
+      }
+    }
+  }
+  return edges;
+}
+
+function certainEdges(stacks: readonly InspectedStack[], hosting: Hosting): Edge[] {
   const named = indexBy(stacks, ({ backend, name }) => [`${backend} ${foldOrganization(fullName(name))}`]);
   const serving = indexBy(stacks, (stack) => servedBy(stack).map(({ url }) => normalizeAddress(url)));
   const owning = indexBy(stacks, ({ facts }) => facts.flatMap(({ facts }) => facts.owns ?? []));
@@ -32,8 +58,10 @@ export function findEdges(stacks: readonly InspectedStack[]): Edge[] {
       }
     };
     const switchedOff = listOf(stack.config.independentOf);
-    for (const { name, key } of declaredDependencies(stack.config)) add(ofComponent(name), key);
-    for (const { url } of endpointsOf(stack)) add(serving(normalizeAddress(url)), `hosted at ${url}`, switchedOff);
+    for (const { name, key } of declaredDependencies(stack.config)) add(hosting.ofComponent(name), key);
+    for (const { url } of endpointsOf(stack)) {
+      if (!hosting.isTunnel(url)) add(serving(normalizeAddress(url)), `hosted at ${url}`, switchedOff);
+    }
     for (const { name } of referencesOf(stack.state)) {
       const referenced = foldOrganization(fullName(parseName(name, stack.name)));
       add(named(`${stack.backend} ${referenced}`), "StackReference", switchedOff);

@@ -12,12 +12,19 @@
  */
 import { packagesOf, rankOf } from "../provider/phases.js";
 import type { Provider, ProviderStep } from "../provider/provider.js";
-import { dependenciesIn, referencedUrns, withDependents } from "../state/dependencies.js";
+import {
+  dependenciesIn,
+  referencedUrns,
+  withDeletedWith,
+  withDependencies,
+  withDependents,
+} from "../state/dependencies.js";
 import { drop } from "../state/edits.js";
 import {
   duplicateUrns,
   hasDeleteHook,
   isDeleted,
+  isInert,
   isManaged,
   isProvider,
   packageOf,
@@ -27,8 +34,7 @@ import {
 import { pluralize, truncateList } from "../text.js";
 import type { StepDraft } from "./plan.js";
 
-/** Their resources live in the state alone, so nothing is gained by keeping them for a later pass. */
-const INERT_PACKAGES = new Set(["pulumi", "random", "tls", "time", "null"]);
+const needsServer = (resource: Resource): boolean => isDeleted(resource) && !isInert(resource);
 
 export interface ProviderSteps {
   readonly provider: Provider;
@@ -92,9 +98,23 @@ export class PassPlanner {
     return owners.length > 0 ? this.#reach([...reached, ...owners]) : reached;
   }
 
+  #providerUrns(provider: Provider): string[] {
+    const isOwn = (it: Resource): boolean => isProvider(it) && packagesOf(provider).includes(packageOf(it));
+    return this.#left.filter(isOwn).map(({ urn }) => urn);
+  }
+
   /** All that comes before the last destroy. Without `split`, that is the providers' steps alone. */
   layOut(providers: readonly ProviderSteps[], split: boolean): StepDraft[] {
-    const inOrder = providers.toSorted((a, b) => rankOf(a.provider) - rankOf(b.provider) || 0);
+    // A pass that takes along other providers' resources may stop another service's server, so it is the later one.
+    const takesOthers = ({ provider }: ProviderSteps): number => {
+      const reached = withDependents(this.#left, rankOf(provider) === Infinity ? [] : this.#providerUrns(provider));
+      const isForeign = (it: Resource): boolean => needsServer(it) && !packagesOf(provider).includes(packageOf(it));
+      return Number(this.#left.some((it) => reached.has(it.urn) && isForeign(it)));
+    };
+    const inOrder = providers.toSorted((a, b) => {
+      const [first, second] = [rankOf(a.provider), rankOf(b.provider)];
+      return first === second ? takesOthers(a) - takesOthers(b) : first - second;
+    });
     const unplaced = new Map(
       inOrder.flatMap(({ provider, steps }) => steps.map((step): [ProviderStep, Provider] => [step, provider])),
     );
@@ -117,12 +137,9 @@ export class PassPlanner {
     return inOrder.flatMap(({ provider, steps }) => {
       const drafts = steps.flatMap(place);
       if (!split || rankOf(provider) === Infinity) return drafts;
-      const isOwn = (it: Resource): boolean => isProvider(it) && packagesOf(provider).includes(packageOf(it));
-      const own = this.#left.filter(isOwn).map(({ urn }) => urn);
+      const own = this.#providerUrns(provider);
       const reached = withDependents(this.#left, own);
-      const othersRemain = this.#left.some(
-        (it) => !reached.has(it.urn) && isDeleted(it) && !INERT_PACKAGES.has(packageOf(it)),
-      );
+      const othersRemain = this.#left.some((it) => !reached.has(it.urn) && needsServer(it));
       if (!othersRemain) return drafts;
       const pass = passAfterSteps(own, "before the rest, which may host their API");
       const check: StepDraft[] =
@@ -139,13 +156,9 @@ export class PassPlanner {
  * always skips it. So a pass that lacks the other resource drops these entries first, with all that is `deletedWith` them.
  */
 function deletedWithOthers(going: readonly Resource[], reached: ReadonlySet<string>): Resource[] {
-  const skipped = new Set<string>();
-  return going.filter((it) => {
-    const isSkipped =
-      it.deletedWith !== undefined && !isProvider(it) && (!reached.has(it.deletedWith) || skipped.has(it.deletedWith));
-    if (isSkipped) skipped.add(it.urn);
-    return isSkipped;
-  });
+  const others = going.flatMap(({ deletedWith }) => (deletedWith && !reached.has(deletedWith) ? [deletedWith] : []));
+  const skipped = withDeletedWith(going, others);
+  return going.filter(({ urn }) => skipped.has(urn));
 }
 
 /** The URNs that it is `deletedWith`, directly or through others. */
@@ -172,6 +185,21 @@ function targetsFor(resources: readonly Resource[], reached: ReadonlySet<string>
     return reached.has(resource.urn) && (inPass.length === 0 || inPass.some((urn) => !named.has(urn)));
   };
   return [...new Set([...dependenciesIn(resources)].filter(isTarget).map(([{ urn }]) => urn))].reverse();
+}
+
+/** The targets of a pass that must leave the `waiting` entries, and so all that they depend on. */
+export function targetsWithout(
+  resources: readonly Resource[],
+  targets: readonly string[],
+  waiting: Iterable<string>,
+): string[] {
+  let held = new Set(waiting);
+  // A pass would really delete an entry that is `deletedWith` one which it leaves, so such an entry is held too.
+  for (let size = 0; size < held.size;) {
+    size = held.size;
+    held = withDeletedWith(resources, withDependencies(resources, held));
+  }
+  return targetsFor(resources, new Set([...withDependents(resources, targets)].filter((urn) => !held.has(urn))));
 }
 
 /** Cuts targets into lists that each fit a command line, keeping their order. */

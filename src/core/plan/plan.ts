@@ -82,6 +82,8 @@ export type Action =
   /** All that is left. */
   | { readonly type: "destroy" }
   | { readonly type: "forget"; readonly endpoint: Endpoint; readonly evidence: string }
+  /** Forgets what earlier passes set aside because nothing answered: see `unanswered.ts`. */
+  | { readonly type: "forget-unanswered"; readonly evidence: string }
   /** Asks about what has left the state so far. Only the last check of a stack asks about what is retained. */
   | { readonly type: "closing-check"; readonly isLast: boolean }
   /** `isLast`: no other step comes between it and the final destroy. */

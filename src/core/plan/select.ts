@@ -8,6 +8,8 @@ export interface Selection {
   readonly only?: readonly string[];
   /** Keep these components, and what they depend on. */
   readonly except?: readonly string[];
+  /** Keep these components, and what they depend on other than their hosts: see preserve.ts. */
+  readonly preserve?: readonly string[];
   /** With `only`: also destroy what depends on them. */
   readonly withDependents?: boolean;
   /** Why a stack stays whatever is named, if it does. */
@@ -33,6 +35,7 @@ export function selectForDestroy(stacks: readonly InspectedStack[], graph: Graph
     const reason = selection.mustKeep?.(stack);
     if (reason) kept.set(id, reason);
     else if (except.includes(component)) kept.set(id, "named by --except");
+    else if (selection.preserve?.includes(component)) kept.set(id, "named by --preserve");
     else if (config.keep && !named.has(id)) kept.set(id, "keep: true");
   }
   for (const id of [...kept.keys()]) {

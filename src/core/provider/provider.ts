@@ -6,9 +6,10 @@
  * 3. calls `prepare` for each stack that goes, and gets steps to run around Pulumi's own destroy;
  * 4. runs the steps, and then calls `observe` to check that what left the state is really gone.
  *
- * Only `inspect` is required. A provider for Vault, say, reads the address from the stack's `pulumi:providers:vault`
- * resource, probes it, and returns it in `uses` as an endpoint of kind `service`. With `phase: "services"`, that gives it
- * Keycloak's place in the order and the same rules for a server that doesn't answer. No provider knows another.
+ * Only `inspect` is required. A provider for a service reads the address from the stack's provider resource, probes it,
+ * and returns it in `uses` as an endpoint of kind `service`. With `phase: "services"`, that gives it Keycloak's place in
+ * the order and the rules for a server that doesn't answer. `hostedService` makes such a provider. No provider knows
+ * another.
  */
 import type { Blocker, ForceWord } from "../errors.js";
 import type { Properties, Resource, State } from "../state/state.js";
@@ -40,6 +41,8 @@ export interface Provider {
    * Retained entries are also asked about in preflight, and again at the end of the run.
    */
   observe?(stack: StackView, resources: readonly Resource[], context: ProviderContext): Promise<Observation[]>;
+  /** Changes nothing. Where this stack's workloads can be reached. Called only if some stack uses a service. */
+  exposes?(stack: StackView, context: ProviderContext): Promise<readonly ExposedAddress[]>;
   /** What `unwind status` adds for a live stack, such as leftovers. Changes nothing. */
   survey?(stack: StackView, context: ProviderContext): Promise<Findings>;
   /** Asks a cloud about the host of another provider's dead endpoint. Undefined where it has no hint to follow. */
@@ -125,6 +128,8 @@ export interface Findings {
 export interface Endpoint {
   /** Without credentials. The core compares it with the addresses that other stacks serve. */
   readonly url: string;
+  /** For a service with several servers: the others. It is dead only if all of them are. */
+  readonly otherUrls?: readonly string[];
   /** Shown beside it in the plan, such as an account and region. */
   readonly detail?: string;
   /** URNs of the provider resources that talk to it. */
@@ -145,12 +150,33 @@ export interface Endpoint {
    * - `cloud`: nothing hosts it.
    */
   readonly kind: "cluster" | "service" | "cloud";
+  /** For a service: `hostedBy` may have been written for another one, so it counts only if that host exposes `url`. */
+  readonly hostMustExpose?: boolean;
   /** For `findHost`: names from its settings, and the command and variables that fetch its credentials. */
   readonly hostHints?: {
     readonly names?: readonly string[];
     readonly args?: readonly string[];
     readonly env?: Readonly<Record<string, string>>;
   };
+}
+
+/** An address that leads to something which a stack runs. A stack that uses a service there is destroyed before it. */
+export interface ExposedAddress {
+  /** A DNS name or an IP address. */
+  readonly host: string;
+  /** By default, any. */
+  readonly ports?: readonly number[];
+  /** A prefix, where only some paths lead there. */
+  readonly path?: string;
+  /** What exposes it, such as `Service db/postgres`. */
+  readonly object: string;
+}
+
+/** What holds a service's data and outlives the run. */
+export interface KeptStore {
+  readonly name: string;
+  /** The flag that would leave the stack's resources in it, such as `--preserve keycloak`. */
+  readonly flag: string;
 }
 
 /** What `inspect` learns of one stack. */
@@ -186,6 +212,8 @@ export interface DestroyContext {
   readonly backends: readonly string[];
   /** Whether a state proves that the server at this address is destroyed in this run. */
   ends(url: string): boolean;
+  /** What holds the data of the service at this address, if that stays. */
+  keptStore(url: string): KeptStore | undefined;
   /** Whether the provider of some stack that goes will look for this cloud volume. */
   sweepsVolume(id: string): boolean;
   /** This stage or a later one has other stacks of an earlier phase, which may need what runs on these endpoints. */

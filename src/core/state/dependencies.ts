@@ -5,7 +5,7 @@
  * For example, a role has `dependsOn: [chart]`, and the chart is a component with a Service among its children. The
  * role's entry names only the chart, but Pulumi deletes the role before the Service.
  */
-import { isManaged, providerOf, type Resource } from "./state.js";
+import { isProvider, providerOf, type Resource } from "./state.js";
 
 /** The URNs that the entry itself names. `--target-dependents` follows these and no others. */
 export const referencedUrns = (resource: Resource): string[] =>
@@ -59,9 +59,9 @@ export function withDependencies(resources: readonly Resource[], urns: Iterable<
   return found;
 }
 
-/** The given URNs, and the entries whose delete Pulumi skips because they are `deletedWith` one of those. */
+/** The given URNs, and the entries whose delete Pulumi skips because they are `deletedWith` one of those, or such an entry. */
 export function withDeletedWith(resources: readonly Resource[], urns: Iterable<string>): Set<string> {
   const found = new Set(urns);
-  for (const it of resources) if (isManaged(it) && found.has(it.deletedWith ?? "")) found.add(it.urn);
+  for (const it of resources) if (!isProvider(it) && found.has(it.deletedWith ?? "")) found.add(it.urn);
   return found;
 }

@@ -1,6 +1,6 @@
 import type { ComponentConfig } from "../config.js";
 import type { StackName } from "./stack-names.js";
-import type { Endpoint, Facts, Findings, Provider } from "../provider/provider.js";
+import type { Endpoint, ExposedAddress, Facts, Findings, Provider } from "../provider/provider.js";
 import { isEmpty, type State } from "./state.js";
 
 /** Who holds a stack. */
@@ -34,6 +34,8 @@ export interface InspectedStack {
   readonly facts: readonly { readonly provider: Provider; readonly facts: Facts }[];
   /** The local ports of the tunnels that the config gives it: its own and its environment's. */
   readonly tunnelPorts: readonly number[];
+  /** Absent where no stack of the environment uses a service. */
+  readonly exposes?: readonly ExposedAddress[];
   /** What came up while reading it. */
   readonly findings: Findings;
   /** Its state couldn't be read, so it may hold anything. */

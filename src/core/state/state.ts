@@ -54,6 +54,11 @@ export const isManaged = (resource: Resource): boolean =>
 /** A destroy asks its provider to delete it. */
 export const isDeleted = (resource: Resource): boolean => isManaged(resource) && !resource.retainOnDelete;
 
+const INERT_PACKAGES = new Set(["pulumi", "random", "tls", "time", "null"]);
+
+/** It lives in the state alone, so deleting it needs no server. */
+export const isInert = (resource: Resource): boolean => INERT_PACKAGES.has(packageOf(resource));
+
 /** A destroy drops its entry, and leaves it alive. */
 export const isRetained = (resource: Resource): boolean => isManaged(resource) && resource.retainOnDelete === true;
 

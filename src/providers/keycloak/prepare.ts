@@ -11,11 +11,12 @@ import type {
 import { textOf } from "../../core/state/properties.js";
 import { isDeleted, labelOf, type Resource } from "../../core/state/state.js";
 import { pluralize } from "../../core/text.js";
+import { keptStoreWarning } from "../shared/kept-store.js";
 import { connect, reachSameServer, type Connection } from "./connections.js";
 import { planRealmDeletes, type OwnedRealm } from "./delete-realms.js";
 import { entriesInRealm, isRealm, ownedRealms, realmKey, resourcesByProvider } from "./entries.js";
 import { ownLoginStep } from "./own-login.js";
-import { deleteFailed, realmStatus, type RealmStatus } from "./realms.js";
+import { countUsers, deleteFailed, realmStatus, type RealmStatus } from "./realms.js";
 import { retainedButLost } from "./retained.js";
 
 export async function prepare(
@@ -35,6 +36,7 @@ export async function prepare(
 
   const blockers: Blocker[] = [];
   const notChecked: string[] = [];
+  const warnings: string[] = [];
   const forgetSteps: ProviderStep[] = [];
   const liveRealms: OwnedRealm[] = [];
   for (const connection of connections) {
@@ -52,6 +54,12 @@ export async function prepare(
         ({ goes, providers }) => goes !== "earlier" && entriesInRealm(providers, url, name).some((it) => !isRealm(it)),
       );
       blockers.push(...checkDeletionProtection(realm), ...stillUsing.map((it) => foreignStack(it.name, url, name)));
+      const store = realm.deletedWith ? undefined : destroy.keptStore(url);
+      if (store) {
+        const users = status?.is === "live" ? await countUsers(connection.client, name, context.signal) : undefined;
+        const what = `realm ${name}, with ${users === undefined ? "all its users" : pluralize(users, "user")},`;
+        warnings.push(keptStoreWarning(what, store));
+      }
       // With `deletedWith`, Pulumi wouldn't delete the realm itself, so we don't either.
       if (status?.is === "live" && !realm.deletedWith) liveRealms.push(describeRealm(realm, connection, connections));
     }
@@ -67,6 +75,7 @@ export async function prepare(
   return {
     ...realmDeletes,
     blockers,
+    warnings,
     notChecked,
     deletedWithContainer: connections.flatMap((connection) => retainedButLost(connection, destroyed)),
     steps: [...forgetSteps, ...(realmDeletes.steps ?? []), ...loginSteps],

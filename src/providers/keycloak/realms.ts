@@ -47,6 +47,18 @@ export async function hasUserFederation(
   return Array.isArray(body) ? body.length > 0 : undefined;
 }
 
+/** Undefined if Keycloak doesn't say, as without the role `view-users`. */
+export async function countUsers(
+  client: KeycloakClient,
+  realm: string,
+  signal: AbortSignal,
+): Promise<number | undefined> {
+  const reply = await client
+    .admin("GET", `/${encodePath(realm)}/users/count`, signal)
+    .catch(() => signal.throwIfAborted());
+  return typeof reply?.body === "number" ? reply.body : undefined;
+}
+
 export function deleteFailed(client: KeycloakClient, what: string, cause: string): UnwindError {
   const next = "Fix the cause and run the command again, or add --full-only to leave it to Pulumi.";
   return new UnwindError({

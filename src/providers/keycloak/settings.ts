@@ -1,4 +1,5 @@
 /** A Keycloak provider's settings, with the same fallbacks as the provider itself. */
+import { withoutCredentials } from "../../core/endpoints/address.js";
 import type { StackView } from "../../core/provider/provider.js";
 import { providerEnv } from "../../core/state/properties.js";
 import type { Properties, Resource } from "../../core/state/state.js";
@@ -78,4 +79,4 @@ export function settingsOf(provider: Resource, stackEnv: StackView["env"], fresh
 }
 
 /** The address of its API, fit to be printed. */
-export const endpointUrl = ({ url, basePath }: Settings): string => url.replace(/\/\/[^/]*@/, "//") + basePath;
+export const endpointUrl = ({ url, basePath }: Settings): string => withoutCredentials(url) + basePath;

@@ -8,6 +8,7 @@
  */
 import type { Provider } from "../../core/provider/provider.js";
 import { withDeleteTimeout } from "./cluster/helm.js";
+import { exposedAddresses } from "./exposed-addresses.js";
 import { inspect } from "./inspect.js";
 import { observe } from "./observe.js";
 import { prepare } from "./prepare.js";
@@ -20,6 +21,7 @@ export const provider: Provider = {
   phase: "kubernetes",
   appliesTo: (state) => kubeconfigsIn(state).length > 0,
   inspect,
+  exposes: exposedAddresses,
   prepare,
   observe,
   selectRelated,
