@@ -7,7 +7,7 @@ export const LAYERS = {
   resource: ["actions", "config", "formats"],
   controller: ["kubernetes", "system"],
   service: ["kubernetes", "system", "workspaces"],
-  actions: ["config", "inspect", "kubernetes", "pulumi", "run"],
+  actions: ["config", "inspect", "kubernetes", "pulumi", "run", "system"],
   run: ["config", "inspect", "providers", "pulumi", "system"],
   inspect: ["config", "providers", "pulumi", "system"],
   workspaces: ["kubernetes", "system"],

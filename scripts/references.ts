@@ -5,6 +5,7 @@ import { componentSchema, configSchema, environmentSchema, hooksSchema, tunnelSc
 import { codes as controller } from "../src/controller/codes.js";
 import { codes as core } from "../src/core/codes.js";
 import { codes as preserve } from "../src/core/plan/codes.js";
+import { codes as holds } from "../src/core/fleet/codes.js";
 import { codes as aws } from "../src/providers/aws/codes.js";
 import { codes as keycloak } from "../src/providers/keycloak/codes.js";
 import { codes as kubernetes } from "../src/providers/kubernetes/codes.js";
@@ -17,6 +18,7 @@ export const CATALOGUES = {
   General: core,
   "Pulumi Cloud": pulumiCloud,
   "Keeping data": preserve,
+  Holds: holds,
   "Any provider": anyProvider,
   Kubernetes: kubernetes,
   Keycloak: keycloak,

@@ -1,3 +1,7 @@
+import pLimit from "p-limit";
+import { validateConfig } from "../config/validate.js";
+import type { Blocker } from "../core/errors.js";
+import { cancelled } from "../core/time/deadline.js";
 import { endpointsOf, isLive } from "../core/state/inspected-stack.js";
 import type { PlannedComponent, Diagnostics } from "../core/plan/plan.js";
 import { checkState } from "../core/plan/state-checks.js";
@@ -7,6 +11,8 @@ import { failedCheck, inspectStacks, viewOf, type OpenedStack } from "../inspect
 import { backendsOf, locateStacks } from "../inspect/locate-stacks.js";
 import type { CommonOptions } from "../config/options.js";
 import type { With } from "../inspect/context.js";
+import { nearEnvironment } from "../inspect/missing-stacks.js";
+import { FleetRuns } from "../run/fleet-runs.js";
 import { Run } from "../run/run.js";
 
 /** One stack as it is now. `blockers` are those that it shows by itself; `plan` finds all. */
@@ -21,23 +27,55 @@ export interface Status {
   readonly environment: string;
   readonly backend: string;
   readonly components: readonly ComponentStatus[];
-  /** About the options that the call was given. */
+  /** About the options that the call was given, and a name that matches nothing. */
   readonly warnings?: readonly string[];
 }
+
+export interface FleetStatus {
+  readonly version: 1;
+  /** In natural order. */
+  readonly environments: readonly Status[];
+  /** Why some environments couldn't be inspected. */
+  readonly blockers: readonly Blocker[];
+  readonly warnings: readonly string[];
+}
+
+const AT_ONCE = 8;
 
 /**
  * What an environment holds now, whether its endpoints answer, and what its clusters have left behind. Changes nothing.
  * @throws {@link UnwindError} on bad input, or without a `pulumi` or a login.
  */
-export const status = (options: CommonOptions): Promise<Status> =>
-  Run.with(options, async (run) => {
-    const located = await locateStacks(run);
-    const backend = backendsOf(located);
-    run.emit({ type: "start", operation: "status", backend });
-    const stacks = await inspectStacks(run, located, { probe: true, wait: false });
-    const components = await Promise.all(stacks.map((stack) => statusOf(run, stack)));
-    return { version: 1, environment: run.environment, backend, components, warnings: run.warnings };
+export const status = (options: CommonOptions): Promise<Status> => Run.with(options, environmentStatus);
+
+/**
+ * The {@link status} of each environment that these names and globs stand for, protected and held ones included.
+ * @throws {@link UnwindError} as {@link status} does.
+ */
+export async function statusFleet(
+  options: Omit<CommonOptions, "stack"> & { readonly stacks: readonly string[] },
+): Promise<FleetStatus> {
+  return FleetRuns.with({ ...options, config: validateConfig(options.config) }, async (fleet) => {
+    const found = await pLimit(AT_ONCE).map(await fleet.find(options.stacks), (name) =>
+      fleet.attempt(name, async () => {
+        const run = await fleet.open(name);
+        return [await environmentStatus(run).finally(() => run.close())];
+      }),
+    );
+    if (options.signal?.aborted) throw cancelled();
+    return { version: 1, environments: found.flat(), blockers: fleet.blockers, warnings: fleet.warnings };
   });
+}
+
+async function environmentStatus(run: Run): Promise<Status> {
+  const located = await locateStacks(run);
+  const backend = backendsOf(located);
+  run.emit({ type: "start", operation: "status", backend });
+  const stacks = await inspectStacks(run, located, { probe: true, wait: false });
+  const components = await Promise.all(stacks.map((stack) => statusOf(run, stack)));
+  const warnings = [...run.warnings, ...(await nearEnvironment(run, stacks))];
+  return { version: 1, environment: run.environment, backend, components, warnings };
+}
 
 async function statusOf(
   run: With<"signal" | "redactor" | "options" | "contextFor">,

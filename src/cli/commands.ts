@@ -3,7 +3,9 @@ import { controllerCommand } from "./controller.js";
 import { deployCommand } from "./deploy.js";
 import { destroyCommand } from "./destroy.js";
 import { drainCommand } from "./drain.js";
+import { holdCommand } from "./hold.js";
 import { initCommand } from "./init.js";
+import { listCommand } from "./list.js";
 import { planCommand } from "./plan.js";
 import { restoreCommand } from "./restore.js";
 import { serveCommand } from "./serve.js";
@@ -16,6 +18,8 @@ export const commands: Described[] = [
   deployCommand,
   planCommand,
   statusCommand,
+  listCommand,
+  holdCommand,
   initCommand,
   restoreCommand,
   drainCommand,

@@ -2,6 +2,7 @@ import type { DeployOptions } from "../config/options.js";
 import { defineCommand } from "./command.js";
 import { confirmByTyping } from "./confirm.js";
 import { environmentFlags, runFlags, selectionFlags } from "./flags.js";
+import { Shown } from "./screen/shown.js";
 
 export const deployCommand = defineCommand({
   command: "deploy",
@@ -18,7 +19,8 @@ export const deployCommand = defineCommand({
       import("../config/environment.js"),
     ]);
     await checkReportFile(args.report);
-    const report = await inSession({ config: args.config, showPlan: true }, (session) => {
+    const shown = new Shown();
+    const report = await inSession({ config: args.config, showPlan: true, shown }, (session) => {
       const asks = !args.yes && settingsOf(session.config, args.stack.trim()).protect;
       const confirm = (): Promise<boolean> =>
         confirmByTyping("This environment is protected.", args.stack, session.signal);
@@ -34,6 +36,6 @@ export const deployCommand = defineCommand({
         ),
       );
     });
-    return deliver(report, args);
+    return deliver(report, args, shown);
   },
 });

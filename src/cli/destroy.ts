@@ -6,28 +6,24 @@ import {
   backupDirFlag,
   environmentFlags,
   finalizerGraceFlag,
-  listFlag,
+  fleetFlags,
   runFlags,
   selectionFlags,
+  singleName,
   switchFlag,
   teardownFlags,
-  textFlag,
 } from "./flags.js";
+import { Shown } from "./screen/shown.js";
 
 export const destroyCommand = defineCommand({
   command: "destroy",
   describe: "Tear an environment down, stage by stage",
   flags: {
     ...environmentFlags,
+    ...fleetFlags,
     ...selectionFlags,
     ...runFlags,
     ...teardownFlags,
-    stack: {
-      ...listFlag("The environment: dev or acme/dev. Several names, or a glob, make a fleet"),
-      alias: "s",
-      demandOption: true,
-    },
-    "older-than": textFlag("older-than", "Only environments whose newest `up` is older than this, such as 7d"),
     remove: switchFlag("Remove the emptied stacks once the whole run has succeeded"),
     "finalizer-grace": finalizerGraceFlag,
     "backup-dir": backupDirFlag,
@@ -38,25 +34,26 @@ export const destroyCommand = defineCommand({
     ["unwind destroy -s dev --only apps --with-dependents", "Leave the cluster"],
     ["unwind destroy -s dev --force finalizers=apps", "Get past a stuck finalizer in one component"],
     ["unwind destroy -s 'pr-*' --older-than 7d --yes --remove", "Sweep old review environments"],
+    ["unwind destroy --expired --yes --remove", "Sweep all that has outlived its ttl, and isn't held"],
   ],
   async run(args) {
-    const [{ checkReportFile, deliver, inSession, knownOptions }, { destroy }] = await Promise.all([
+    const stack = singleName(args);
+    const [{ checkReportFile, deliver, inSession, knownOptions }, { destroy }, { whatGoes }] = await Promise.all([
       import("./session.js"),
       import("../actions/destroy.js"),
+      import("./screen/plan.js"),
     ]);
     await checkReportFile(args.report);
     const force = args.force as DestroyOptions["force"];
-    const [stack = "", ...more] = args.stack;
-    if (more.length > 0 || /[*?]/.test(stack) || args.olderThan !== undefined) {
-      return (await import("./fleet.js")).sweep({ ...args, force, stacks: args.stack });
-    }
-    const report = await inSession({ config: args.config, showPlan: true }, (session) => {
-      const confirm = ({ environment }: Plan): Promise<boolean> =>
-        confirmByTyping("This destroys all of the above.", environment, session.signal);
+    if (stack === undefined) return (await import("./fleet.js")).sweep({ ...args, force, stacks: args.stack });
+    const shown = new Shown();
+    const report = await inSession({ config: args.config, showPlan: true, shown }, (session) => {
+      const confirm = (plan: Plan): Promise<boolean> =>
+        confirmByTyping(`This destroys ${whatGoes(plan)}.`, plan.environment, session.signal);
       return destroy(
         knownOptions({ ...args, ...session, stack, force, confirm: args.yes ? undefined : confirm }, "run"),
       );
     });
-    return deliver(report, args);
+    return deliver(report, args, shown);
   },
 });

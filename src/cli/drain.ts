@@ -39,7 +39,9 @@ export const drainCommand = defineCommand({
       onEvent: (event) => event.type === "waiting" && printProgress(plain(`waiting for ${event.message}`)),
       confirm(plan) {
         printProgress([...planLines(plan), ...diagnosticLines(plan, colorsFor(process.stderr))].join("\n"));
-        return args.yes ? true : confirmByTyping("This deletes all of the above.", word, signal);
+        return args.yes
+          ? true
+          : confirmByTyping(`This deletes ${args.namespace.join(", ")}, with the contents.`, word, signal);
       },
     });
     if (args.json) printJson(report);

@@ -1,6 +1,7 @@
 /** The flags that several commands share. docs/commands.md is generated from the commands' own help. */
 import type { Options } from "yargs";
 import { FORCE_WORDS } from "../core/errors.js";
+import { usageError } from "../core/usage.js";
 
 /** A flag that is given twice would reach us as a list. */
 const once =
@@ -50,6 +51,30 @@ export const environmentFlags = {
   json: switchFlag("Print the result as JSON, alone on stdout"),
 } as const satisfies Record<string, Options>;
 
+export const fleetStackFlag = {
+  ...listFlag("The environment: dev or acme/dev. Several names, or a glob, make a fleet"),
+  alias: "s",
+} as const;
+
+/** Those that choose the environments of a destroy. */
+export const fleetFlags = {
+  stack: fleetStackFlag,
+  "older-than": textFlag("older-than", "Only environments whose newest `up` is older than this, such as 7d"),
+  expired: switchFlag("Only environments that are older than their `ttl`. It needs no --stack"),
+} as const satisfies Record<string, Options>;
+
+/** The one environment that these flags name. Undefined where they make a fleet. */
+export function singleName(args: {
+  stack?: readonly string[];
+  olderThan?: string;
+  expired?: boolean;
+}): string | undefined {
+  const [name, ...more] = args.stack ?? [];
+  if (args.expired) return undefined;
+  if (name === undefined) throw usageError("stack", "no environment is named", "Add --stack NAME, or --expired.");
+  return more.length > 0 || /[*?]/.test(name) || args.olderThan !== undefined ? undefined : name;
+}
+
 export const selectionFlags = {
   only: listFlag("These components alone"),
   except: listFlag("All but these components; a destroy also leaves what they need"),
@@ -62,6 +87,8 @@ export const runFlags = {
   "dry-run": { ...switchFlag("Show the plan and its blockers, and change nothing"), alias: "preview-only" },
   remote: switchFlag("Run as one Pulumi Cloud Deployment of the project beside the config"),
   report: textFlag("report", "Also write the report to this .json or .md file"),
+  "log-dir": textFlag("log-dir", "Where each step's output goes; by default .unwind/logs beside the config"),
+  verbose: switchFlag("Also print Pulumi's output"),
   concurrency: numberFlag("concurrency", "Stacks at once (8)"),
   parallel: numberFlag("parallel", "Resources at once, per stack"),
   refresh: switchFlag("Let Pulumi refresh the state first"),
@@ -74,7 +101,8 @@ export const runFlags = {
 
 /** Those that shape a destroy's plan. */
 export const teardownFlags = {
-  "require-existing": switchFlag("A missing stack is a blocker"),
+  preserve: listFlag("Leave these components and what holds their data, but destroy what hosts them"),
+  "require-existing": switchFlag("A missing stack is a blocker. --no-require-existing lifts the config's setting"),
   "full-only": switchFlag("One untargeted destroy per stack: no passes, drain or container deletes"),
   "run-program": switchFlag("Let Pulumi run the program, as delete hooks need"),
   "resource-timeout": textFlag("resource-timeout", "The delete time-out of every resource"),

@@ -1,12 +1,15 @@
 /** Progress goes to stderr, results to stdout. */
 import { stripVTControlCharacters } from "node:util";
 import picocolors from "picocolors";
+import wrapAnsi from "wrap-ansi";
 import { messageOf, UnwindError, type Blocker } from "../core/errors.js";
+import { nextStep } from "../formats/diagnostics.js";
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 
+/** `isTTY` is undefined on a pipe or a file, and picocolors takes undefined for "decide yourself". */
 export const isScreen = (stream: NodeJS.WriteStream): boolean =>
-  stream.isTTY && process.env.TERM !== "dumb" && ["", "false", "0"].includes(process.env.CI ?? "");
+  stream.isTTY === true && process.env.TERM !== "dumb" && ["", "false", "0"].includes(process.env.CI ?? "");
 
 export const colorsFor = (stream: NodeJS.WriteStream): Colors =>
   picocolors.createColors(isScreen(stream) && !process.env.NO_COLOR);
@@ -14,16 +17,38 @@ export const colorsFor = (stream: NodeJS.WriteStream): Colors =>
 /** Others' text stays text: it can't move the cursor or retitle the window. */
 export const plain = (text: string): string => stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 
-export const printResult = (text: string): void => void process.stdout.write(`${text}\n`);
-export const printProgress = (text: string): void => void process.stderr.write(`${text}\n`);
-export const printJson = (value: unknown): void => printResult(JSON.stringify(value, null, 2));
+const NARROWEST = 20;
 
-export function blockerLines({ code, object, cause, next }: Blocker, colors: Colors): string[] {
+/** Breaks long lines between words, and indents what follows. A word that is too long, such as a path, stays whole. */
+export const wrap = (text: string, columns: number): string =>
+  text.replace(/^( *)(.+)$/gm, (line, margin: string, rest: string) => {
+    if (stripVTControlCharacters(line).length <= columns) return line;
+    const room = Math.max(columns - margin.length - 2, NARROWEST);
+    return margin + wrapAnsi(rest, room).replaceAll("\n", `\n${margin}  `);
+  });
+
+/** A log keeps its lines whole, so that they can be searched. */
+const printerFor =
+  (name: "stdout" | "stderr") =>
+  (text: string): void => {
+    const stream = process[name];
+    stream.write(`${isScreen(stream) && stream.columns > 0 ? wrap(text, stream.columns) : text}\n`);
+  };
+
+export const printResult = printerFor("stdout");
+export const printProgress = printerFor("stderr");
+/** For what a program reads, which is never wrapped. */
+export const printData = (text: string): void => void process.stdout.write(`${text}\n`);
+export const printJson = (value: unknown): void => printData(JSON.stringify(value, null, 2));
+
+/** `component` is the name of the one that it blocks, if any. */
+export function blockerLines(blocker: Blocker, colors: Colors, component?: string): string[] {
+  const { code, object, cause } = blocker;
   const [first, ...rest] = plain(cause).split("\n");
   return [
     `${colors.red("✗")} ${colors.bold(plain(object))}: ${first} ${colors.dim(`[${code}]`)}`,
     ...rest.map((line) => `  ${line}`),
-    `  → ${plain(next)}`,
+    `  → ${plain(nextStep(blocker, component))}`,
   ];
 }
 

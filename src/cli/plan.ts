@@ -1,13 +1,18 @@
 import type { DestroyOptions } from "../config/options.js";
+import type { Blocker } from "../core/errors.js";
 import { defineCommand } from "./command.js";
-import { environmentFlags, selectionFlags, teardownFlags } from "./flags.js";
-import { colorsFor, printJson, printResult } from "./output.js";
+import { environmentFlags, fleetFlags, selectionFlags, singleName, teardownFlags } from "./flags.js";
+import { colorsFor, printData, printJson, printProgress, printResult } from "./output.js";
+
+const exitCodeFor = (blockers: readonly Blocker[]): number =>
+  blockers.some(({ code }) => code === "cancelled") ? 8 : Math.min(blockers.length, 1);
 
 export const planCommand = defineCommand({
   command: "plan",
   describe: "Show what a destroy would do, and what blocks it",
   flags: {
     ...environmentFlags,
+    ...fleetFlags,
     ...selectionFlags,
     ...teardownFlags,
     format: { choices: ["text", "json", "mermaid"], describe: "How to print it (text)" },
@@ -15,30 +20,46 @@ export const planCommand = defineCommand({
   examples: [
     ["unwind plan --stack dev", "Exits 1 if a destroy would be refused"],
     ["unwind plan -s dev --format mermaid", "A diagram for a pull request"],
+    ["unwind plan --expired", "What tonight's sweep would take, as things stand"],
   ],
   async run(args) {
-    const [{ inSession, knownOptions }, { plan }, { allBlockers }, { planMermaid }, { blockersText, planText }] =
-      await Promise.all([
-        import("./session.js"),
-        import("../actions/destroy.js"),
-        import("../core/plan/plan.js"),
-        import("../formats/mermaid.js"),
-        import("./screen/plan.js"),
-      ]);
+    const [{ inSession, knownOptions }, { allBlockers }, { planMermaid }] = await Promise.all([
+      import("./session.js"),
+      import("../core/plan/plan.js"),
+      import("../formats/mermaid.js"),
+    ]);
     const force = args.force as DestroyOptions["force"];
-    const made = await inSession({ config: args.config, command: "plan" }, (session) =>
-      plan(knownOptions({ ...args, ...session, force }, "run")),
-    );
-    const blockers = allBlockers(made);
+    const format = args.json ? "json" : args.format;
     const colors = colorsFor(process.stdout);
-    if (args.json || args.format === "json") printJson(made);
-    else if (args.format === "mermaid") printResult(planMermaid(made));
-    else {
-      const conclusion = made.steps.length > 0 ? "Nothing blocks this destroy." : "Nothing to destroy.";
-      printResult(
-        [planText(made, colors), ...(blockers.length > 0 ? blockersText(made, colors) : [conclusion])].join("\n"),
+    const stack = singleName(args);
+
+    if (stack === undefined) {
+      const [{ planFleet }, { fleetPlanText }, { fleetFindings }] = await Promise.all([
+        import("../actions/fleet.js"),
+        import("./screen/fleet.js"),
+        import("./screen/diagnostics.js"),
+      ]);
+      const fleet = await inSession({ config: args.config, command: "plan", fleet: true }, (session) =>
+        planFleet(knownOptions({ ...args, ...session, stacks: args.stack, force }, "fleet")),
       );
+      if (format === "json") printJson(fleet);
+      else if (format === "mermaid") {
+        fleetFindings(fleet, colorsFor(process.stderr)).forEach(printProgress);
+        printData(fleet.environments.map((plan) => `%% ${plan.environment}\n${planMermaid(plan)}`).join("\n\n"));
+      } else printResult(fleetPlanText(fleet, colors));
+      return exitCodeFor([...fleet.blockers, ...fleet.environments.flatMap(allBlockers)]);
     }
-    return blockers.some(({ code }) => code === "cancelled") ? 8 : Math.min(blockers.length, 1);
+
+    const [{ plan }, { checkedPlanText }] = await Promise.all([
+      import("../actions/destroy.js"),
+      import("./screen/plan.js"),
+    ]);
+    const made = await inSession({ config: args.config, command: "plan" }, (session) =>
+      plan(knownOptions({ ...args, ...session, stack, force }, "run")),
+    );
+    if (format === "json") printJson(made);
+    else if (format === "mermaid") printData(planMermaid(made));
+    else printResult(checkedPlanText(made, colors));
+    return exitCodeFor(allBlockers(made));
   },
 });

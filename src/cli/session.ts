@@ -1,4 +1,5 @@
 /** What every command that works on an environment sets up: the config, the screen and the signals. */
+import { fstatSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { CommonOptions } from "../config/options.js";
@@ -6,10 +7,12 @@ import { loadConfig } from "../config/load.js";
 import { messageOf, UnwindError } from "../core/errors.js";
 import type { Report } from "../core/report/report.js";
 import { reportMarkdown } from "../formats/markdown.js";
-import { colorsFor, isScreen, printJson, printResult } from "./output.js";
+import { originOf } from "../formats/conclusion.js";
+import { colorsFor, isScreen, plain, printJson, printResult } from "./output.js";
 import type { ScreenOptions } from "./screen/board.js";
 import { liveScreen } from "./screen/live.js";
 import { plainScreen } from "./screen/plain.js";
+import type { Shown } from "./screen/shown.js";
 import { summaryText } from "./screen/summary.js";
 import { watchSignals } from "./signals.js";
 
@@ -47,10 +50,21 @@ export async function writeReportFile(file: string | undefined, json: unknown, m
     await writeFile(file, `${/\.md$/i.test(file) ? markdown() : JSON.stringify(json, null, 2)}\n`);
 }
 
+/** A result leaves out the warnings that the progress has shown, unless it goes to a file of its own. */
+export function shownForResult(shown: Shown): Shown | undefined {
+  const [result, progress] = [fstatSync(1), fstatSync(2)];
+  return result.isFile() && result.ino !== progress.ino ? undefined : shown;
+}
+
 /** Resolves to the exit code. */
-export async function deliver(report: Report, args: { json?: boolean; report?: string }): Promise<number> {
+export async function deliver(
+  report: Report,
+  args: { json?: boolean; report?: string },
+  shown: Shown,
+): Promise<number> {
+  const colors = colorsFor(process.stdout);
   if (args.json) printJson(report);
-  else printResult(summaryText(report, colorsFor(process.stdout)));
+  else printResult(`${summaryText(report, colors, shownForResult(shown))}\n${colors.dim(plain(originOf(report)))}`);
   await writeReportFile(args.report, report, () => reportMarkdown(report));
   return report.exitCode;
 }

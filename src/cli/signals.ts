@@ -1,3 +1,5 @@
+import { setMaxListeners } from "node:events";
+
 export interface Signals {
   readonly signal: AbortSignal;
   readonly killSignal: AbortSignal;
@@ -9,6 +11,7 @@ const ECHO = 300;
 /** The first Ctrl-C, SIGTERM or hang-up stops cleanly, and a second at once. */
 export function watchSignals(say: (message: string) => void): Signals {
   const [stop, kill] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, stop.signal, kill.signal);
   let first = 0;
   const listener = (): void => {
     if (!stop.signal.aborted) {

@@ -20,3 +20,9 @@ export function suggest(word: string, known: readonly string[]): string {
 
 /** `depends_on`, `depends-on` and `DependsOn` are all `dependsOn`. */
 export const normalizeKey = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, "");
+
+/** Puts pr-2 before pr-10. */
+export const naturalOrder = (a: string, b: string): number => a.localeCompare(b, "en", { numeric: true });
+
+/** `2026-03-05 09:00 UTC`, from ISO 8601 in UTC. */
+export const formatTime = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;

@@ -1,10 +1,12 @@
 /** A report in words. */
 import { formatDuration } from "../core/time/duration.js";
-import type { Blocker } from "../core/errors.js";
 import { allBlockers } from "../core/plan/plan.js";
 import { describeChanges } from "../core/plan/changes.js";
-import type { ComponentReport, Report } from "../core/report/report.js";
-import { pluralize } from "../core/text.js";
+import type { ComponentReport, Report, RunOrigin } from "../core/report/report.js";
+import { formatTime, pluralize } from "../core/text.js";
+
+/** The JSON report has every value whole. */
+const LONGEST_OUTPUT = 300;
 
 export function countsOf({ outcome, counts, removed, verified, changes }: ComponentReport): string {
   const { deleted, forgotten, left } = counts;
@@ -23,26 +25,20 @@ export function countsOf({ outcome, counts, removed, verified, changes }: Compon
     .join("; ");
 }
 
-/** What the formats need of a fleet's report. */
-export interface Fleet {
-  readonly environments: readonly Report[];
-  readonly skipped: readonly { readonly environment: string; readonly reason: string }[];
-  readonly blockers: readonly Blocker[];
+/** When it ran, by whom, and with which versions. */
+export function originOf({ start, user, versions }: RunOrigin & { readonly start?: string }): string {
+  const { unwind, pulumi, node } = versions ?? {};
+  const tools = [unwind && `unwind ${unwind}`, pulumi && `Pulumi ${pulumi}`, node && `Node ${node}`].filter(Boolean);
+  const who = user ? ` by ${user}` : "";
+  return start ? `Started ${formatTime(start)}${who}${tools.length > 0 ? `, with ${tools.join(", ")}` : ""}.` : "";
 }
 
-export function fleetConclusion({ environments, skipped, blockers }: Fleet): string {
-  const all = [
-    ...environments.map(({ result, dryRun }) =>
-      result !== "succeeded" ? result : dryRun ? "would be destroyed" : "destroyed",
-    ),
-    ...blockers.map(() => "refused"),
-    ...skipped.map(() => "skipped"),
-  ];
-  const tally = [...new Set(all)].map((word) => `${all.filter((it) => it === word).length} ${word}`);
-  return all.length === 0
-    ? "No environment with anything in it matches."
-    : `${pluralize(all.length, "environment")}: ${tally.join(", ")}.`;
-}
+/** A deploy's outputs as names and one-line values. */
+export const outputRows = ({ outputs = {} }: ComponentReport): [string, string][] =>
+  Object.entries(outputs).map(([name, value]) => {
+    const text = typeof value === "string" && !value.includes("\n") ? value : String(JSON.stringify(value));
+    return [name, text.length > LONGEST_OUTPUT ? `${text.slice(0, LONGEST_OUTPUT)}…` : text];
+  });
 
 export function conclusionOf(report: Report): string {
   const { environment, operation, backend, components, dryRun, result } = report;

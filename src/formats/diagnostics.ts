@@ -1,4 +1,16 @@
+import type { Blocker } from "../core/errors.js";
 import type { Diagnostics } from "../core/plan/plan.js";
+import type { Report, StepReport } from "../core/report/report.js";
+
+/** The blocker's next step. It always names the force word, if there is one. */
+export const nextStep = ({ next, force }: Blocker, component?: string): string =>
+  force === undefined || next.includes(`--force ${force}`)
+    ? next
+    : `${next} Or accept the risk with --force ${force}${component && force !== "environment" ? `=${component}` : ""}.`;
+
+/** The failed steps that have output to show: of this component, or of the environment's own hooks. */
+export const failedSteps = ({ steps }: Report, component: string | undefined): StepReport[] =>
+  steps.filter((step) => step.component === component && step.status === "failed" && (step.log ?? step.tail?.length));
 
 /** All diagnostics but the blockers, each with its label. */
 export const diagnosticRows = ({

@@ -1,23 +1,33 @@
 /** Which environments a fleet's names and globs stand for. */
 import { checkStackName, componentVariables, settingsOf, stackPattern, variablesOf } from "../config/environment.js";
+import type { CommonOptions } from "../config/options.js";
 import { groupBy } from "../core/collections/groups.js";
-import { UnwindError } from "../core/errors.js";
 import type { Config } from "../core/config.js";
-import { environmentsOf, isGlob, parseName, shortName } from "../core/state/stack-names.js";
+import { UnwindError } from "../core/errors.js";
 import { withoutPasswords } from "../core/state/secrets.js";
+import { environmentsOf, isGlob, parseName, shortName } from "../core/state/stack-names.js";
+import { naturalOrder, truncateList } from "../core/text.js";
 import { Pulumi } from "../pulumi/pulumi.js";
 import { missingBackend, projectOf } from "./locate-stacks.js";
-import type { CommonOptions } from "../config/options.js";
+import { unknownOrganization } from "./missing-stacks.js";
 
 /** Stands for the environment's name in a component's pattern. */
 const SLOT = "{stack}";
+
+export interface Matches {
+  readonly names: readonly string[];
+  /** Where names without an organisation were looked for. */
+  readonly organization: string | undefined;
+  /** What to tell the user if there are none. */
+  readonly warning: string;
+}
 
 /** The environments that have a stack of some component, within one organisation. */
 export async function matchEnvironments(
   glob: string,
   config: Config,
   { env: given, signal = new AbortController().signal }: Pick<CommonOptions, "env" | "signal">,
-): Promise<string[]> {
+): Promise<Matches> {
   checkStackName(glob.replace(/[*?](?=[^/]*$)/g, "x"));
   const baseDir = config.baseDir ?? process.cwd();
   const settings = settingsOf(config, glob);
@@ -31,21 +41,44 @@ export async function matchEnvironments(
     if (missing) throw new UnwindError(missing);
     const pattern = settings.stacks?.[name] ?? component.stack ?? SLOT;
     const home = { organization: backend.organization, project: project.name };
-    const wanted = parseName(pattern.includes("/") ? pattern : prefix + pattern, home);
-    const stacks = (await pulumi.list(backend, signal))
-      .filter(({ name }) => name.organization === wanted.organization && name.project === wanted.project)
-      .map(({ name }) => name.stack);
-    return { project: `${backend.url} ${wanted.organization}/${wanted.project}`, pattern: wanted.stack, stacks };
+    const wanted = backend.spelled(parseName(pattern.includes("/") ? pattern : prefix + pattern, home));
+    const visible = (await pulumi.list(backend, signal)).filter((it) => it.name.organization === wanted.organization);
+    const [unknown] = visible.length === 0 ? unknownOrganization(backend, wanted.organization) : [];
+    if (unknown) throw new UnwindError(unknown);
+    const stacks = visible.filter(({ name }) => name.project === wanted.project).map(({ name }) => name.stack);
+    return { backend, wanted, stacks };
   });
-  const byProject = groupBy(await Promise.all(finding).finally(() => pulumi.close()), ({ project }) => project);
-  const found = byProject.flatMap((group) =>
-    environmentsOf(
-      group[0].stacks,
-      group.map(({ pattern }) => pattern),
-      shortName(glob),
-    ),
+  const components = await Promise.all(finding).finally(() => pulumi.close());
+  const byProject = groupBy(
+    components,
+    ({ backend, wanted }) => `${backend.url} ${wanted.organization}/${wanted.project}`,
   );
-  return [...new Set(found)].map((name) => prefix + name);
+  const matching = (pattern: string): string[] => {
+    const found = byProject.flatMap((group) =>
+      environmentsOf(
+        group[0].stacks,
+        group.map(({ wanted }) => wanted.stack),
+        pattern,
+      ),
+    );
+    return [...new Set(found)].map((name) => prefix + name).sort(naturalOrder);
+  };
+  const backends = [...new Set(components.map(({ backend }) => backend.shown))].join(", ");
+  const others = truncateList(matching("*"), 5);
+  return {
+    names: matching(shortName(glob)),
+    organization: components[0]?.backend.organization,
+    warning: `${glob} matches no environment in ${backends}${others && `, which has ${others}`}`,
+  };
+}
+
+/** Each environment once, in natural order. Of `pr-1` and `acme/pr-1`, the latter stays, as more settings apply to it. */
+export function joinMatches(all: readonly Pick<Matches, "names" | "organization">[]): string[] {
+  const qualified = new Set(all.flatMap(({ names }) => names.map((name) => name.toLowerCase())));
+  const distinct = all.flatMap(({ names, organization }) =>
+    names.filter((name) => !qualified.has(`${organization}/${name}`.toLowerCase())),
+  );
+  return [...new Set(distinct)].sort(naturalOrder);
 }
 
 /** The function returned says why a component's stack must stay when its environment goes, if others use it too. */

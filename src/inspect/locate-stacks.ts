@@ -71,7 +71,7 @@ async function locateComponent(context: Context, component: string, config: Comp
 }
 
 /** The backend, or all of them where projects differ. */
-export const backendsOf = (stacks: readonly LocatedStack[]): string =>
+export const backendsOf = (stacks: readonly Pick<LocatedStack, "handle">[]): string =>
   [...new Set(stacks.map(({ handle }) => handle.backend.shown))].join(", ");
 
 /**

@@ -18,9 +18,20 @@ export interface StackExport {
   readonly deployment?: State | null;
 }
 
+export type Tags = Readonly<Record<string, string>>;
+
 /** Pulumi parses the path as a URL, so `%` and `#` may move it; so may any parameter but this one. */
 const PLAIN_URL = /^file:\/\/((?:\/|~$|~\/)[^?#%]*)(\?no_tmp_dir=\w+)?$/;
 const STATE_FILE = /^(.+)\.json(\.gz|\.zst)?$/;
+
+const HISTORY_FILE = /\.history\.json(\.gz|\.zst)?$/;
+
+const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === "ENOENT";
+
+async function readJson(path: string, signal?: AbortSignal): Promise<unknown> {
+  const bytes = await readFile(path, { signal });
+  return JSON.parse((path.endsWith(".gz") ? await promisify(gunzip)(bytes) : bytes).toString());
+}
 
 export class FolderBackend {
   private constructor(readonly path: string) {}
@@ -68,12 +79,39 @@ export class FolderBackend {
     const [path, ...others] = paths.filter((it) => existsSync(it));
     if (path === undefined || others.length > 0) return undefined;
     try {
-      const bytes = await readFile(path, { signal });
-      const text = (path.endsWith(".gz") ? await promisify(gunzip)(bytes) : bytes).toString();
-      const { version, features, checkpoint } = JSON.parse(text) as StackExport & { checkpoint: { latest?: State } };
+      type Saved = StackExport & { checkpoint: { latest?: State } };
+      const { version, features, checkpoint } = (await readJson(path, signal)) as Saved;
       return version === 3 || version === 4 ? { version, features, deployment: checkpoint.latest } : undefined;
     } catch {
       signal.throwIfAborted();
+      return undefined;
+    }
+  }
+
+  async readTags({ project, stack }: StackName): Promise<Tags | undefined> {
+    const root = this.#projects;
+    if (root === undefined) return undefined;
+    try {
+      const file = (await readJson(join(root, project, `${stack}.pulumi-tags`))) as { version?: number; tags?: Tags };
+      return file.version === 1 ? (file.tags ?? {}) : undefined;
+    } catch (error) {
+      return isMissing(error) ? {} : undefined;
+    }
+  }
+
+  /** When the newest `up` began, in milliseconds. `time` is absent where the history has none. */
+  async lastUp({ project, stack }: StackName): Promise<{ time?: number } | undefined> {
+    if (this.#projects === undefined) return undefined;
+    try {
+      const keys = await this.list(`.pulumi/history/${project}/${stack}/`);
+      // The names end in the time of writing, and Pulumi orders its history by them too.
+      const oldestFirst = keys.filter((key) => HISTORY_FILE.test(key)).sort();
+      for (const key of oldestFirst.reverse()) {
+        const { kind, startTime } = (await readJson(join(this.path, key))) as { kind: string; startTime: number };
+        if (kind === "update") return Number.isFinite(startTime) ? { time: startTime * 1000 } : undefined;
+      }
+      return {};
+    } catch {
       return undefined;
     }
   }
@@ -90,8 +128,8 @@ export class FolderBackend {
   /** The keys that begin with this prefix, within its last folder. */
   async list(prefix: string): Promise<string[]> {
     const folder = prefix.slice(0, prefix.lastIndexOf("/") + 1);
-    const names = await readdir(join(this.path, folder)).catch((error: NodeJS.ErrnoException) =>
-      error.code === "ENOENT" ? [] : Promise.reject(error),
+    const names = await readdir(join(this.path, folder)).catch((error: Error) =>
+      isMissing(error) ? [] : Promise.reject(error),
     );
     return names.map((name) => folder + name).filter((key) => key.startsWith(prefix));
   }

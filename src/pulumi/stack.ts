@@ -60,6 +60,8 @@ export class StackHandle {
 
   /** When the newest `up` began, in milliseconds. A refresh or a failed destroy doesn't count. */
   async lastUp(signal: AbortSignal): Promise<number | undefined> {
+    const direct = await this.backend.folder?.lastUp(this.name);
+    if (direct) return direct.time;
     for (const most of [20, 1000]) {
       const updates = await this.history(signal, most);
       const up = updates.find(({ kind }) => kind === "update");

@@ -4,6 +4,7 @@ import type { UnwindEvent } from "../../core/report/events.js";
 import { truncateList } from "../../core/text.js";
 import { plain, type Colors } from "../output.js";
 import { planText } from "./plan.js";
+import { Shown } from "./shown.js";
 
 export interface Screen {
   readonly onEvent: (event: UnwindEvent) => void;
@@ -18,6 +19,8 @@ export interface ScreenOptions {
   readonly command?: string;
   /** Several environments are at work. */
   readonly fleet?: boolean;
+  /** Takes note of the diagnostics that are printed, for the summary that follows. */
+  readonly shown?: Shown;
 }
 
 /** A component that has a step running. */
@@ -35,20 +38,21 @@ export interface Row {
 export class Board {
   readonly #rows = new Map<string, Row>();
   readonly #backends = new Set<string>();
-  readonly #shownWarnings = new Set<string>();
+  readonly #shown: Shown;
 
   constructor(
     private readonly colors: Colors,
     private readonly options: ScreenOptions,
-  ) {}
+  ) {
+    this.#shown = options.shown ?? new Shown(options.fleet);
+  }
 
   get running(): Row[] {
     return [...this.#rows.values()].filter(({ running }) => running);
   }
 
-  /** In a fleet, a component's name alone would be ambiguous. */
   nameOf(environment: string, component: string | undefined): string {
-    return component === undefined ? environment : this.options.fleet ? `${environment}/${component}` : component;
+    return this.#shown.nameOf(environment, component);
   }
 
   /** Takes an event in, and returns the lines that should stay on any screen. */
@@ -63,14 +67,13 @@ export class Board {
       return [`${colors.bold(command)} on ${plain(event.backend)}`];
     }
     if (event.type === "plan") {
-      for (const { id, warnings } of this.options.showPlan ? event.plan.components : []) {
-        warnings.forEach((warning) => this.#shownWarnings.add(`${this.nameOf(event.environment, id)} ${warning}`));
-      }
+      if (!this.options.showPlan || event.plan.steps.length === 0) return [];
       const heading = this.options.fleet ? [colors.bold(`Plan for ${event.environment}`)] : [];
-      return this.options.showPlan && event.plan.steps.length > 0 ? [...heading, planText(event.plan, colors)] : [];
+      return [...heading, planText(event.plan, colors, this.#shown)];
     }
     const name = this.nameOf(event.environment, "step" in event ? event.step.component : event.component);
     const row = this.#rows.get(name);
+    const quoted = (line: string): string => `${colors.dim(`${name} │`)} ${plain(line)}`;
     switch (event.type) {
       case "step-start":
         this.#rows.set(name, {
@@ -86,7 +89,8 @@ export class Board {
         return [];
       case "step-end": {
         if (row) row.running = false;
-        const mark = event.failure ? colors.red("✗") : colors.green("✓");
+        const isCancelled = event.failure?.code === "cancelled";
+        const mark = isCancelled ? colors.yellow("■") : event.failure ? colors.red("✗") : colors.green("✓");
         return [
           `${mark} ${name}: ${plain(event.step.title)} ${colors.dim(formatDuration(now - (row?.stepSince ?? now)))}`,
         ];
@@ -99,12 +103,18 @@ export class Board {
         if (row) row.doing = plain(event.message).replaceAll("\n", " ");
         return [`${colors.yellow("…")} ${name}: ${plain(event.message)}`];
       case "warning": {
-        // The plan has shown the warnings of Pulumi's preview, and the destroy repeats them.
-        if (this.#shownWarnings.has(`${name} ${event.message}`)) return [];
+        // A destroy repeats its preview's warnings, and one provider may give the same for every stack.
+        if (this.#shown.has("warning", event.message)) return [];
+        this.#shown.take(name, "warning", event.message);
         return [`${colors.yellow("warning:")} ${name}: ${plain(event.message)}`];
       }
       case "output":
-        return [`${colors.dim(`${name} │`)} ${plain(event.line)}`];
+      case "log":
+        return [quoted(event.line)];
+      case "quiet": {
+        const silence = `${colors.yellow("…")} ${name}: no news for ${formatDuration(event.silentMs)}`;
+        return event.lines.length > 0 ? [`${silence}; its last lines were:`, ...event.lines.map(quoted)] : [silence];
+      }
     }
   }
 }

@@ -1,13 +1,13 @@
-import type { Status } from "../../actions/status.js";
+import type { FleetStatus, Status } from "../../actions/status.js";
 import { formatDuration } from "../../core/time/duration.js";
 import { pluralize } from "../../core/text.js";
-import { blockerLines, type Colors } from "../output.js";
-import { endpointLines, indent, diagnosticLines, widest } from "./diagnostics.js";
+import { blockerLines, plain, type Colors } from "../output.js";
+import { endpointLines, indent, diagnosticLines, fleetFindings, widest } from "./diagnostics.js";
 
-export function statusText({ components }: Status, colors: Colors, now: number): string {
+export function statusText({ components, warnings = [] }: Status, colors: Colors, now: number): string {
   const [ids, stacks] = [widest(components.map(({ id }) => id)), widest(components.map(({ stack }) => stack))];
   const rows = components.flatMap((component) => {
-    const { id, stack, state, resources, lastUpdate: last, blockers } = component;
+    const { id, name, stack, state, resources, lastUpdate: last, blockers } = component;
     const holds = state === "live" ? colors.green(pluralize(resources, "resource")) : state;
     const update = last
       ? colors.dim(`  ${last.kind} ${last.result} ${formatDuration(now - Date.parse(last.time))} ago`)
@@ -15,12 +15,22 @@ export function statusText({ components }: Status, colors: Colors, now: number):
     const details = [
       ...endpointLines(component, colors),
       ...diagnosticLines(component, colors),
-      ...blockers.flatMap((blocker) => blockerLines(blocker, colors)),
+      ...blockers.flatMap((blocker) => blockerLines(blocker, colors, name)),
     ];
     return [
       `${colors.bold(id.padEnd(ids))}  ${colors.dim(stack.padEnd(stacks))}  ${holds}${update}`,
       ...indent(details, 2),
     ];
   });
-  return rows.join("\n");
+  return [...rows, ...warnings.map((text) => `${colors.yellow("warning:")} ${plain(text)}`)].join("\n");
 }
+
+export const fleetStatusText = (fleet: FleetStatus, colors: Colors, now: number): string =>
+  [
+    ...fleet.environments.map(
+      (it) => `${colors.bold(it.environment)}\n${statusText(it, colors, now).replace(/^/gm, "  ")}`,
+    ),
+    fleetFindings(fleet, colors).join("\n"),
+  ]
+    .filter(Boolean)
+    .join("\n\n");

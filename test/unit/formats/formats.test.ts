@@ -1,6 +1,10 @@
 import assert from "node:assert/strict";
 import picocolors from "picocolors";
-import { blockersText, planText } from "../../../src/cli/screen/plan.js";
+import { wrap } from "../../../src/cli/output.js";
+import { Board } from "../../../src/cli/screen/board.js";
+import { fleetText } from "../../../src/cli/screen/fleet.js";
+import { Shown } from "../../../src/cli/screen/shown.js";
+import { blockersText, planText, whatGoes } from "../../../src/cli/screen/plan.js";
 import { summaryText } from "../../../src/cli/screen/summary.js";
 import { destroySteps } from "../../../src/core/plan/destroy-steps.js";
 import { composePlan } from "../../../src/core/plan/compose.js";
@@ -8,7 +12,7 @@ import { mergeFindings } from "../../../src/core/report/diagnostics.js";
 import { buildReport, newProgress } from "../../../src/core/report/report.js";
 import { orderSteps } from "../../../src/core/plan/stages.js";
 import { scopeDestroy } from "../../../src/core/plan/destroy-scope.js";
-import { reportMarkdown } from "../../../src/formats/markdown.js";
+import { fleetMarkdown, reportMarkdown } from "../../../src/formats/markdown.js";
 import { planMermaid } from "../../../src/formats/mermaid.js";
 import { member } from "../../support/states.js";
 
@@ -89,6 +93,95 @@ Left alone
 
 The destroy of dev failed after 41s. Running the command again goes on from here.`,
     );
+  });
+});
+
+/** The report, with these fields laid over its components, by id. */
+const amended = (report, changes) => ({
+  ...report,
+  components: report.components.map((it) => ({ ...it, ...changes[it.id] })),
+});
+
+describe("the screen", () => {
+  const plan = planOf("./backup.sh");
+  const event = (body) => ({ environment: "dev", time: new Date(0).toISOString(), ...body });
+
+  it("wraps between words, under the line's own indent, and leaves a long path whole", () =>
+    assert.equal(
+      wrap("  one two three four five six seven /a/path/that/is/longer/than/the/screen\nshort", 26),
+      "  one two three four\n    five six seven\n    /a/path/that/is/longer/than/the/screen\nshort",
+    ));
+
+  it("prints a warning once, though the plan, each destroy and the summary have it", () => {
+    const warned = { apps: { warnings: ["deprecated"] }, cluster: { warnings: ["deprecated"] } };
+    const shown = new Shown();
+    const board = new Board(colors, { showPlan: true, shown });
+    const screen = [
+      ...board.take(event({ type: "plan", plan: amended(plan, warned) })),
+      ...["apps", "apps", "cluster"].flatMap((component) =>
+        board.take(event({ type: "warning", component, message: "deprecated" })),
+      ),
+      summaryText({ ...amended(reportOf(plan, "no"), warned), warnings: ["not in the plan"] }, colors, shown),
+    ].join("\n");
+    assert.deepEqual(screen.match(/warning: .*/g), [
+      "warning: deprecated",
+      "warning: as for apps above",
+      "warning: not in the plan",
+    ]);
+  });
+
+  it("shows Pulumi's lines, and the last ones of a silent step", () => {
+    const board = new Board(colors, { fleet: true });
+    assert.deepEqual(board.take(event({ type: "log", component: "apps", line: "\u001b[31mred" })), ["dev/apps │ red"]);
+    assert.deepEqual(board.take(event({ type: "quiet", component: "apps", silentMs: 60_000, lines: ["deleting"] })), [
+      "… dev/apps: no news for 1m; its last lines were:",
+      "dev/apps │ deleting",
+    ]);
+  });
+
+  it("asks about what goes, and not about what is left alone", () =>
+    assert.equal(whatGoes(plan), "2 resources of apps, cluster"));
+});
+
+describe("reports", () => {
+  const report = reportOf(planOf("./backup.sh"), "it has dependencies");
+  const both = (it) => [summaryText(it, colors), reportMarkdown(it)];
+
+  it("name the force word of each blocker that has one", () => {
+    const blockers = [{ code: "x", object: "Bucket b", cause: "it isn't empty", next: "Empty it.", force: "data" }];
+    for (const text of both(amended(report, { cluster: { blockers } }))) assert.match(text, /--force data=cluster/);
+  });
+
+  it("show outputs, a cancelled component as such, and a failed step's last lines with its log", () => {
+    const steps = report.steps.map((it) => ({
+      ...it,
+      log: `/logs/${it.status}.log`,
+      tail: ["```", `it ${it.status}`],
+    }));
+    const changes = { apps: { outputs: { ports: [80] } }, cluster: { outcome: "cancelled" } };
+    const texts = both({ ...amended(report, changes), steps });
+    for (const text of texts) {
+      for (const part of [/ports: \\?\[80/, /cluster .*cancelled/, /it failed/, /\/logs\/failed.log/])
+        assert.match(text, part);
+      assert.doesNotMatch(text, /done\.log/);
+    }
+    assert.match(texts[1], /^````text\n```\nit failed\n````$/m);
+  });
+
+  it("of a fleet open with a table in natural order, and say when, by whom and with what they ran", () => {
+    const fleet = {
+      start: "2026-03-05T02:17:00.000Z",
+      user: "ana",
+      versions: { unwind: "1.0.0", pulumi: "3.218.0", node: "24.1.0" },
+      environments: [{ ...report, environment: "pr-10" }],
+      skipped: [{ environment: "pr-2", reason: "held | x" }],
+      blockers: [],
+    };
+    const [text, markdown] = [fleetText(fleet, colors), fleetMarkdown(fleet)];
+    assert.match(text, /^ENVIRONMENT.*\npr-2 +skipped +held \| x\npr-10 +failed +41s +Vpc main: it has dependencies\n/);
+    assert.match(markdown.split("\n\n")[1], /\| pr-2 \| skipped \| +\| held \\\| x \|\n\| pr-10 \| failed \| 41s \|/);
+    const origin = "Started 2026-03-05 02:17 UTC by ana, with unwind 1.0.0, Pulumi 3.218.0, Node 24.1.0.";
+    assert.ok(text.includes(origin) && markdown.includes(origin));
   });
 });
 
