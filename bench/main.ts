@@ -11,7 +11,9 @@ import { progressOn } from "../lab/install/progress.js";
 import { newestPulumi } from "../lab/install/pulumi-source.js";
 import { Replicas } from "../test/support/replicas.js";
 import { testServers } from "../test/support/servers.js";
-import { contest, median, type Figure } from "./contest.js";
+import { contest, median, type Contender, type Figure } from "./contest.js";
+import { pulumiPlatform } from "./platform/pulumi.js";
+import { terragruntPlatform } from "./platform/terragrunt.js";
 import { timePlanning } from "./planning.js";
 import { timeSearch } from "./search.js";
 import { terragrunt } from "./terragrunt.js";
@@ -19,12 +21,14 @@ import { Bench, type Work } from "./work.js";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: "string", default: "3" } },
+  options: { rounds: { type: "string", default: "5" } },
 });
 const rounds = Number(values.rounds);
 const newest = await ensure(newestPulumi, cacheFolder(), progressOn(process.stderr));
 const servers = await testServers();
-const bench = new Bench(new Replicas(servers), { ...servers.env, PATH: `${join(newest, "bin")}:${servers.env.PATH}` });
+// The tests tune Go's garbage collector, and users don't.
+const env = { ...servers.env, PATH: `${join(newest, "bin")}:${servers.env.PATH}`, GOGC: "100" };
+const bench = new Bench(new Replicas(servers), env);
 const scratch = await mkdtemp(join(tmpdir(), "unwind-bench-"));
 
 function print(title: string, figures: Record<string, Figure>, conclusion: string, met: boolean): void {
@@ -42,11 +46,18 @@ const REALM: Work = { kind: "realm", stacks: 1, count: 500 };
 
 async function race(title: string, work: Work, target: number): Promise<void> {
   const peer = await terragrunt(bench, work, scratch);
-  const figures = await contest(
-    { unwind: bench.product(work), Terragrunt: peer, "one API call": bench.bareCall(work) },
-    rounds,
-  );
-  const slow = await contest({ "pulumi loop": bench.loop(work) }, 1);
+  const contenders = { unwind: bench.product(work), Terragrunt: peer, "one API call": bench.bareCall(work) };
+  await compare(title, contenders, bench.loop(work), target);
+}
+
+async function compare(
+  title: string,
+  contenders: Record<"unwind" | "Terragrunt", Contender>,
+  loop: Contender,
+  target: number,
+): Promise<void> {
+  const figures = await contest(contenders, rounds);
+  const slow = await contest({ "pulumi loop": loop }, 1);
   const ratio = figures.Terragrunt.seconds / figures.unwind.seconds;
   print(title, { ...figures, ...slow }, `${ratio.toFixed(2)}× Terragrunt's speed; target ${target}×`, ratio >= target);
 }
@@ -58,9 +69,14 @@ const alone = (name: string) => async (): Promise<void> => {
 };
 
 const parts: Record<string, () => Promise<void>> = {
-  realm: () => race("A realm with 500 groups", REALM, 2.5),
-  namespace: () => race("A namespace with 500 ConfigMaps", { kind: "namespace", stacks: 1, count: 500 }, 1.1),
-  stacks: () => race("8 independent stacks, a namespace each", { kind: "namespace", stacks: 8, count: 0 }, 0.8),
+  async platform() {
+    const { product, loop } = await pulumiPlatform(bench, await mkdtemp(join(scratch, "stacks-")));
+    const peer = await terragruntPlatform(bench, await mkdtemp(join(scratch, "units-")));
+    await compare("A platform of 4 stacks and 12 Helm releases", { unwind: product, Terragrunt: peer }, loop, 1.5);
+  },
+  realm: () => race("A realm with 500 groups", REALM, 3.5),
+  namespace: () => race("A namespace with 500 ConfigMaps", { kind: "namespace", stacks: 1, count: 500 }, 1.25),
+  stacks: () => race("8 independent stacks, a namespace each", { kind: "namespace", stacks: 8, count: 0 }, 1),
   async overhead() {
     const work: Work = { ...REALM, count: 10, owned: false };
     const figures = await contest({ unwind: bench.product(work), "pulumi destroy": bench.loop(work) }, rounds);

@@ -54,7 +54,11 @@ export class Replicas {
   }
 
   kube(method: string, path: string, body?: unknown): Promise<Json | undefined> {
-    return this.#call(`${this.servers.kube.server}/api/v1/namespaces${path}`, this.servers.kube.token, method, body);
+    return this.api(method, `/api/v1/namespaces${path}`, body);
+  }
+
+  api(method: string, path: string, body?: unknown): Promise<Json | undefined> {
+    return this.#call(this.servers.kube.server + path, this.servers.kube.token, method, body);
   }
 
   async keycloak(method: string, path: string, body?: unknown): Promise<Json | undefined> {
