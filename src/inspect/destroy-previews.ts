@@ -1,5 +1,6 @@
 /** Runs Pulumi's preview of each stack's destroy, beside the probes. */
 import pLimit, { type LimitFunction } from "p-limit";
+import type { SemVer } from "semver";
 import { blockerOf, UnwindError } from "../core/errors.js";
 import type { DestroyPreview, PreviewFailure } from "../core/plan/preview-bounds.js";
 import { deadline } from "../core/time/deadline.js";
@@ -35,7 +36,7 @@ export async function previewStack(
 ): Promise<DestroyPreview | PreviewFailure> {
   const limit = deadline([signal], { of: handle.fullName, setting: "", total: PREVIEW_MS });
   try {
-    const version = await pulumi.version(signal);
+    const version = (): Promise<SemVer> => pulumi.version(signal);
     const { runProgram } = options;
     return await previewDestroy(handle.workspace, {
       signal: limit.signal,
@@ -86,8 +87,8 @@ export class DestroyPreviews {
 
   async #run(stack: OpenedStack, stop: AbortSignal): Promise<PreviewResult> {
     const { pulumi, signal } = this.context;
-    const version = await pulumi.version(signal);
-    if (!this.mayLock && previewTakesLock(stack.handle.workspace, version)) {
+    const version = this.mayLock ? undefined : await pulumi.version(signal);
+    if (version && previewTakesLock(stack.handle.workspace, version)) {
       return {
         skipped: `it would take the stack's lock with Pulumi ${version.version}, so only a real destroy runs it`,
       };

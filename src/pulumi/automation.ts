@@ -33,10 +33,12 @@ const ANSWERS: Readonly<Record<string, string>> = {
   "stack output": "{}",
 };
 
+/** It takes most of a second to load, so only runs that need it do. */
+export const loadAutomation = (): Promise<typeof automation> => import("@pulumi/pulumi/automation/index.js");
+
 /** A `Stack` each of whose operations calls `spawn` exactly once, and rejects where that exits with an error. */
 export async function selectStack({ cwd, stack, version, program, spawn }: StackRequest): Promise<automation.Stack> {
-  // It takes a second to load, so only the steps that need it do.
-  const { LocalWorkspace, Stack } = await import("@pulumi/pulumi/automation/index.js");
+  const { LocalWorkspace, Stack } = await loadAutomation();
   const run = async (args: string[], _cwd: string, env: Record<string, string>): Promise<Exit> => {
     const answer = ANSWERS[args.slice(0, 2).join(" ")];
     if (answer !== undefined) return { code: 0, stdout: answer, stderr: "" };

@@ -8,7 +8,10 @@ import { parseFailure } from "./failures.js";
 import { NO_REFRESH, operate, type OperationOptions } from "./operations.js";
 import type { Workspace } from "./workspace.js";
 
-export type PreviewOptions = Pick<OperationOptions, "signal" | "version" | "program" | "runProgram" | "targets">;
+export interface PreviewOptions extends Pick<OperationOptions, "signal" | "program" | "runProgram" | "targets"> {
+  /** Only an inline program needs it, so no other preview waits for `pulumi version`. */
+  readonly version: () => Promise<SemVer>;
+}
 
 interface Digest {
   readonly steps?: readonly { op: string; urn: string; oldState?: { retainOnDelete?: boolean } }[];
@@ -65,7 +68,14 @@ async function spawnPreview(workspace: Workspace, options: PreviewOptions): Prom
     }
     // Only the Automation API can serve an inline program.
     let exit: Exit | undefined;
-    const inline = { ...call, stack: workspace.stackFlag, version, program, flags, onExit: (it: Exit) => (exit = it) };
+    const inline = {
+      ...call,
+      stack: workspace.stackFlag,
+      version: await version(),
+      program,
+      flags,
+      onExit: (it: Exit) => (exit = it),
+    };
     await operate(cli, inline, (stack) => stack.previewDestroy()).catch((error: unknown) => {
       if (signal.aborted || !exit) throw error;
     });

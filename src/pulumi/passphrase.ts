@@ -1,8 +1,12 @@
 import { createDecipheriv, pbkdf2 } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
+import pLimit from "p-limit";
 import { messageOf, UnwindError } from "../core/errors.js";
 import type { CliOptions } from "./cli.js";
+
+/** File access shares Node's four worker threads with this slow work, and would otherwise queue behind it. */
+const stretching = pLimit(2);
 
 /** The passphrase, found as Pulumi finds it. An empty one counts as set. */
 export async function passphraseIn(env: CliOptions["env"]): Promise<string | undefined> {
@@ -33,7 +37,7 @@ export const isKnownSalt = (salt: unknown): salt is string =>
  */
 export async function unlock(passphrase: string, salt: string): Promise<((sealed: string) => string) | undefined> {
   const [, seed = "", ...check] = salt.split(":");
-  const key = await promisify(pbkdf2)(passphrase, Buffer.from(seed, "base64"), 1_000_000, 32, "sha256");
+  const key = await stretching(promisify(pbkdf2), passphrase, Buffer.from(seed, "base64"), 1_000_000, 32, "sha256");
   try {
     open(key, check.join(":"));
     return (sealed) => open(key, sealed);

@@ -15,6 +15,8 @@ import {
 import { schedule } from "../core/plan/schedule.js";
 import { cancelled, deadline, type Deadline } from "../core/time/deadline.js";
 import { listOf } from "../core/config.js";
+import { CLEAR_TITLE } from "../core/plan/destroy-steps.js";
+import { loadAutomation } from "../pulumi/automation.js";
 import { whoRuns } from "../system/user.js";
 import { VERSION } from "../system/version.js";
 import { CLOSING_HOOK_MS, closingHooks, type ClosingHook } from "./closing-hooks.js";
@@ -23,6 +25,10 @@ import { runHook } from "./hooks.js";
 import type { ExecutablePlan } from "../inspect/executable-plan.js";
 import { Run } from "./run.js";
 import { StepRunner } from "./step-runner.js";
+
+/** A container's delete that lasts this long is only waiting. That is the time to load what a later step needs. */
+const IDLE_AFTER_MS = 1500;
+const preloadAutomation = (): void => void loadAutomation().catch(() => {});
 
 /** Lets several environments share one limit on the stacks being worked on. */
 export type Slots = (work: () => Promise<void>) => Promise<void>;
@@ -101,6 +107,7 @@ export class Execution {
         new StepRunner(run, it, this.#progressOf(it.id), planned.destroyFacts?.get(it.id)),
       ]),
     );
+    const callsPulumi = planned.steps.some(({ kind, title }) => kind === "destroy" && title !== CLEAR_TITLE);
     const spent = new Map<string | undefined, number>();
     let stage: Deadline | undefined;
 
@@ -110,6 +117,7 @@ export class Execution {
       const total = parseDuration(stack?.config.timeout ?? "");
       const own = deadline([stageSignal], { of: id ?? "", setting: "its `timeout`", total, used: spent.get(id) });
       const began = performance.now();
+      const preload = step.kind === "container" && callsPulumi ? setTimeout(preloadAutomation, IDLE_AFTER_MS) : undefined;
       try {
         own.signal.throwIfAborted();
         const runner = runners.get(id ?? "");
@@ -118,6 +126,7 @@ export class Execution {
         else if (action.type === "remote") await action.call(own.signal);
       } finally {
         own.clear();
+        clearTimeout(preload);
         spent.set(id, (spent.get(id) ?? 0) + performance.now() - began);
       }
     };

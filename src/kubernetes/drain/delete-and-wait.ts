@@ -83,14 +83,18 @@ export async function awaitGone(
 const describeStall = ({ objects }: Stall): string =>
   describe(objects[0]) + (objects.length > 1 ? ` (and ${objects.length - 1} more)` : "");
 
-/**
- * Resolves to the objects that we have no right to delete; those are reported as not checked, and left to the caller.
- * `heldWithin` finds the objects that hold up a container, so that `--force finalizers` reaches them.
- */
+interface DeleteOptions extends Pick<WaitOptions, "usual"> {
+  /** Finds the objects that hold up a container, so that `--force finalizers` reaches them. */
+  readonly heldWithin?: (containers: KubeObject[]) => Promise<KubeObject[]>;
+  /** Called once the deletes have been sent, before the wait. */
+  readonly onRequested?: () => Promise<unknown>;
+}
+
+/** Resolves to the objects that we have no right to delete; those are reported as not checked, and left to the caller. */
 export async function deleteAndWait(
   drain: Drain,
   objects: readonly KubeObject[],
-  { usual, heldWithin }: { usual?: number; heldWithin?: (containers: KubeObject[]) => Promise<KubeObject[]> } = {},
+  { usual, heldWithin, onRequested }: DeleteOptions = {},
 ): Promise<KubeObject[]> {
   const { cluster, scope, context } = drain;
   const { client } = cluster;
@@ -122,6 +126,7 @@ export async function deleteAndWait(
     );
 
   await requestDeletion(objects);
+  await onRequested?.();
   const skipped = [...forbidden];
   const graceEnds = performance.now() + context.finalizerGraceMs;
 

@@ -5,7 +5,7 @@ import { truncateList } from "../../core/text.js";
 import { isForbidden } from "../client/client.js";
 import { resourceOf, type Cluster, type Kind } from "../client/discovery.js";
 import { CLAIM, isCustom, isKind, NAMESPACE, SERVICE } from "../objects/kinds.js";
-import { keyOf, list, objectOf, type KubeObject, type Manifest, type Named } from "../objects/objects.js";
+import { keyOf, list, listIfFew, objectOf, type KubeObject, type Manifest, type Named } from "../objects/objects.js";
 import { ownerLookup, type OwnerLookup } from "../objects/owners.js";
 import { OPERATORS } from "./operators.js";
 import { syncerOf } from "./gitops.js";
@@ -56,6 +56,8 @@ interface Service extends Manifest {
   readonly spec?: { readonly type?: string };
 }
 
+const MANY_NAMESPACES = 3;
+
 export const withOwners = ({ object, owners }: DrainTarget): KubeObject[] => [object, ...owners];
 
 /** `only` narrows it to some kinds. */
@@ -73,6 +75,17 @@ export async function listDrainTargets(
   );
   const namespaces = hasPolicies ? await ifAllowed(namespacesByName(cluster), context) : undefined;
 
+  const pick = (kind: Kind, it: Manifest): Omit<DrainTarget, "owners"> | undefined =>
+    targetOf(scope, kind, it, namespaces?.get(it.metadata.namespace));
+
+  /** Most kinds have few objects in the whole cluster. Then one request answers for all the namespaces. */
+  async function listEach(kind: Kind, queries: readonly ListQuery[]): Promise<Omit<DrainTarget, "owners">[]> {
+    const wanted = new Set(queries.map(({ namespace }) => namespace));
+    const all = wanted.size >= MANY_NAMESPACES ? await listIfFew(cluster.client, kind, needsSpec(kind)) : undefined;
+    if (!all) return (await Promise.all(queries.map((query) => listTargets(query)))).flat();
+    return all.filter(({ metadata }) => wanted.has(metadata.namespace)).flatMap((it) => pick(kind, it) ?? []);
+  }
+
   /** Without the right to list across the cluster, it tries the `fallbacks`, which are narrower. */
   async function listTargets(
     query: ListQuery,
@@ -80,9 +93,7 @@ export async function listDrainTargets(
   ): Promise<Omit<DrainTarget, "owners">[]> {
     const { kind, namespace } = query;
     try {
-      return await list(cluster.client, kind, { namespace, whole: needsSpec(kind) }, (it) =>
-        targetOf(scope, kind, it, namespaces?.get(it.metadata.namespace)),
-      );
+      return await list(cluster.client, kind, { namespace, whole: needsSpec(kind) }, (it) => pick(kind, it));
     } catch (error) {
       cluster.client.signal.throwIfAborted();
       if (isForbidden(error)) forbidden.push(query);
@@ -101,9 +112,7 @@ export async function listDrainTargets(
         const everywhere =
           scope.crds?.has(resourceOf(kind)) ||
           (scope.cluster ? mayOutliveCluster(kind) : mayOwnElsewhere && isCloudKind(kind));
-        return everywhere
-          ? listTargets({ kind }, kind.namespaced ? queries : [])
-          : queries.map((query) => listTargets(query));
+        return everywhere ? listTargets({ kind }, kind.namespaced ? queries : []) : listEach(kind, queries);
       }),
   );
   const targets: DrainTarget[] = [];

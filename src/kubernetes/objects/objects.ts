@@ -61,6 +61,7 @@ export interface Page<T> {
 }
 
 const PAGE_SIZE = "500";
+const FEW = "100";
 const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 export const METADATA = metadataAs("PartialObjectMetadata");
 
@@ -121,6 +122,15 @@ export async function list<T extends Manifest, R>(
     picked.push(...(items ?? []).map(pick).filter((it) => it !== undefined));
   }
   return picked;
+}
+
+/** All objects of a kind in the cluster. Undefined where they are more than a few, or can't be listed that way. */
+export async function listIfFew(client: Client, kind: Kind, whole: boolean): Promise<readonly Manifest[] | undefined> {
+  const accept = whole ? undefined : metadataAs("PartialObjectMetadataList");
+  const page = await client
+    .request<Page<Manifest>>({ path: pathOf({ kind }), query: { limit: FEW }, accept })
+    .catch(() => void client.signal.throwIfAborted());
+  return page && !page.metadata.continue ? (page.items ?? []) : undefined;
 }
 
 export const listObjects = (client: Client, kind: Kind, query: Query = {}): Promise<KubeObject[]> =>

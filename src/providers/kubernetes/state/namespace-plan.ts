@@ -11,7 +11,15 @@ import { hasDeleteHook, labelOf, needsPulumi, type Resource } from "../../../cor
 import type { DrainTarget } from "../../../kubernetes/drain/targets.js";
 import { cleanupFinalizersOf } from "../../../kubernetes/drain/waves.js";
 import { describe } from "../../../kubernetes/objects/objects.js";
-import { isWorkload, namespaceOf, urnOf, type Recorded, type RecordedObject } from "./recorded-objects.js";
+import {
+  isWorkload,
+  matcherOf,
+  namespaceOf,
+  urnOf,
+  type HelmRelease,
+  type Recorded,
+  type RecordedObject,
+} from "./recorded-objects.js";
 
 export interface NamespacePlan {
   readonly whole: readonly RecordedObject[];
@@ -24,12 +32,16 @@ export interface NamespacePlan {
   readonly notes: readonly string[];
 }
 
-/** `recorded` is all that the stack has in the cluster, `namespaces` are those to delete, and `targets` their drain's. */
+/**
+ * `recorded` is all that the stack has in the cluster, `namespaces` are those to delete, and `targets` their drain's.
+ * `whyHelmUninstalls` says why a release can't simply go with its namespace, if it can't.
+ */
 export function planNamespaces(
   resources: readonly Resource[],
   recorded: Recorded,
   namespaces: readonly RecordedObject[],
   targets: readonly DrainTarget[],
+  whyHelmUninstalls: (release: HelmRelease) => string | undefined,
 ): NamespacePlan {
   const objectsIn = indexBy(recorded.objects, (record) => [namespaceOf(record)]);
   const replaced = new Set(resources.filter((it) => it.delete).map(({ urn }) => urn));
@@ -46,7 +58,13 @@ export function planNamespaces(
       notes.push(`${describe(namespace)} is deleted by Pulumi, one resource at a time, because ${leftToPulumi}`);
       continue;
     }
-    const reason = whyPulumiEmpties(inside, objects, targets, namespace.name);
+    const [uninstall] = [...new Set([...releases, ...objects.flatMap(({ release }) => release ?? [])])].flatMap(
+      (it) => {
+        const why = whyHelmUninstalls(it);
+        return why ? `Helm has to uninstall ${labelOf(it.resource)}: ${why}` : [];
+      },
+    );
+    const reason = uninstall ?? whyPulumiEmpties(inside, objects, targets, namespace.name);
     if (reason) notes.push(`${describe(namespace)} is emptied by Pulumi, one resource at a time, because ${reason}`);
     (reason ? emptied : whole).push(namespace);
     for (const urn of urns) (reason ? inEmptied : inWhole).add(urn);
@@ -84,12 +102,15 @@ function whyPulumiEmpties(
   namespace: string,
 ): string | undefined {
   for (const resource of inside) {
-    if (resource.type.startsWith("kubernetes:helm.sh/")) return `Helm has to uninstall ${labelOf(resource)}`;
     if (hasDeleteHook(resource)) return `${labelOf(resource)} has a delete hook`;
     if (resource.protect) return `${labelOf(resource)} is protected`;
     if (resource.retainOnDelete) return `${labelOf(resource)} is retainOnDelete`;
   }
-  const held = targets.find(({ object }) => object.namespace === namespace && cleanupFinalizersOf(object).length > 0);
+  // The drain deletes the stack's own objects for good. What someone else has made may be made again afterwards.
+  const isOwn = matcherOf(objects);
+  const held = targets.find(
+    ({ object }) => object.namespace === namespace && cleanupFinalizersOf(object).length > 0 && !isOwn(object),
+  );
   return held && objects.some(isWorkload)
     ? `${describe(held.object)} has a finalizer, and its controller may run in the same namespace`
     : undefined;

@@ -231,6 +231,7 @@ describe("the order that a state gives", () => {
         records,
         records.objects.slice(0, 2),
         [],
+        () => undefined,
       );
 
       const byPulumi = withDependents(state.resources, destroyFirst);
