@@ -117,7 +117,8 @@ export class Execution {
       const total = parseDuration(stack?.config.timeout ?? "");
       const own = deadline([stageSignal], { of: id ?? "", setting: "its `timeout`", total, used: spent.get(id) });
       const began = performance.now();
-      const preload = step.kind === "container" && callsPulumi ? setTimeout(preloadAutomation, IDLE_AFTER_MS) : undefined;
+      const preload =
+        step.kind === "container" && callsPulumi ? setTimeout(preloadAutomation, IDLE_AFTER_MS) : undefined;
       try {
         own.signal.throwIfAborted();
         const runner = runners.get(id ?? "");

@@ -1,10 +1,11 @@
 // Deleting a namespace whole must end as a plain destroy would. SEED and ROUNDS try other stacks, and more.
 import assert from "node:assert/strict";
+import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import fc from "fast-check";
 import * as k from "../support/kube.js";
-import { declarer } from "../support/kube-stacks.js";
+import { chartOf, declarer } from "../support/kube-stacks.js";
 import { testServers } from "../support/servers.js";
 import { createWorld, removeWorlds, unique } from "../support/world.js";
 
@@ -27,7 +28,17 @@ function manifestOf(prefix, { sort, space }, index) {
   return kind && k.object("v1", kind, `${prefix}-${space}`, `object-${index}`);
 }
 
-function build(prefix, parts, kubeconfig) {
+const release = (name, chart, space, provider) =>
+  new k8s.helm.v3.Release(name, { name, chart, namespace: space.metadata.name, skipAwait: true }, { provider });
+
+/** One release lies wholly in the namespace `a`. The other is in `helm`, and reaches outside it. */
+const releasesOf = (prefix) => ({
+  a: [k.configMap(`${prefix}-a`, "released"), k.deployment(`${prefix}-a`, "released")],
+  helm: [k.object("rbac.authorization.k8s.io/v1", "ClusterRole", undefined, `${prefix}-released`)],
+});
+
+async function build(prefix, parts, { dir, servers }) {
+  const { kubeconfig } = servers.kube;
   let declare = declarer({ kubeconfig });
   const spaces = Object.fromEntries(
     SPACES.slice(0, 3).map((it) => [
@@ -35,6 +46,9 @@ function build(prefix, parts, kubeconfig) {
       declare(k.namespace(`${prefix}-${it}`), { retainOnDelete: it === "retained" }),
     ]),
   );
+  spaces.helm = declare(k.namespace(`${prefix}-helm`));
+  for (const [space, manifests] of Object.entries(releasesOf(prefix)))
+    release(`in-${space}`, await chartOf(dir, `${prefix}-${space}`, manifests), spaces[space], declare.provider);
   const made = [];
   for (const [index, part] of parts.entries()) {
     const needs = made.length > 0 ? part.needs.map((it) => made[it % made.length]) : [];
@@ -61,12 +75,13 @@ describe("deleting a namespace whole", () => {
       const api = k.kubeApi(world.servers.kube);
       const copies = { plain: unique("plain"), whole: unique("whole") };
       const objectsOf = (prefix) => [
-        ...SPACES.map((it) => k.namespace(`${prefix}-${it}`)),
+        ...[...SPACES, "helm"].map((it) => k.namespace(`${prefix}-${it}`)),
+        ...Object.values(releasesOf(prefix)).flat(),
         ...parts.flatMap((part, index) => manifestOf(prefix, part, index) ?? []),
       ];
       for (const [project, prefix] of Object.entries(copies)) {
         await api.create(k.namespace(`${prefix}-theirs`));
-        await world.up(project, async () => build(prefix, parts, world.servers.kube.kubeconfig));
+        await world.up(project, async () => build(prefix, parts, world));
       }
       await world.configure({ components: { whole: {} } });
 
@@ -76,6 +91,8 @@ describe("deleting a namespace whole", () => {
       ]);
       assert.deepEqual([report.result, plain.exitCode], ["succeeded", 0], JSON.stringify(report) + plain.stdout);
       assert.ok(report.steps.some(({ kind, status }) => kind === "container" && status === "done"));
+      const byHelm = report.components[0].notes.filter((it) => it.includes("Helm has to uninstall"));
+      assert.match(byHelm.join("\n"), /^Namespace \S+-helm .* in-helm: ClusterRole \S+ is outside its namespace$/);
       const left = (prefix) => Promise.all(objectsOf(prefix).map(api.exists));
       assert.deepEqual(await left(copies.whole), await left(copies.plain));
       assert.deepEqual(await world.state("whole"), []);
@@ -91,7 +108,9 @@ describe("deleting a namespace whole", () => {
       const space = k.namespace(unique("stopped"));
       await world.up("apps", async () => {
         const declare = declarer();
-        declare(k.configMap(space.metadata.name, "settings"), { dependsOn: declare(space) });
+        const declared = declare(space);
+        declare(k.configMap(space.metadata.name, "settings"), { dependsOn: declared });
+        release("app", await chartOf(world.dir, "app", [k.configMap(undefined, "released")]), declared);
       });
       await world.configure({ components: { apps: {} } });
 
@@ -99,7 +118,7 @@ describe("deleting a namespace whole", () => {
       await k.until(async () => !(await api.intact(space)), 90_000);
       child.kill(signal);
       await child;
-      assert.equal((await world.state("apps")).length, 4);
+      assert.equal((await world.state("apps")).length, 5);
       // Nothing in the cluster then has a UID that the state records.
       await k.until(async () => !(await api.exists(space)));
 

@@ -134,9 +134,12 @@ function forgetUnansweredDraft({ component }: InspectedStack, { resources }: Una
   return { kind: "forget", title, details: [evidence], action: { type: "forget-unanswered", evidence } };
 }
 
+/** The title of a last destroy in which no provider has anything to delete. */
+export const CLEAR_TITLE = "clear the stack";
+
 function lastDestroyTitle(left: readonly Resource[], all: readonly Resource[]): string {
   const count = left.filter(isCounted).length;
-  if (count === 0) return "clear the stack";
+  if (count === 0) return CLEAR_TITLE;
   return `destroy ${count === all.filter(isCounted).length ? "" : "the remaining "}${pluralize(count, "resource")}`;
 }
 
