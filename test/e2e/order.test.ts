@@ -44,7 +44,7 @@ describe("order and reruns", () => {
     assert.equal(typo.stderr.split("\n")[0], `unwind destroy dve on file://${world.backendDir}`);
     const planned = await world.spawn(["plan", "-s", "dve"]);
     assert.equal(planned.stderr, `unwind plan dve on file://${world.backendDir}`);
-    assert.match(planned.stdout, /no such stack\n\nNothing to destroy\.$/);
+    assert.match(planned.stdout, /no such stack\n\nwarning: .* Did you mean "dev"\?\n\nNothing to destroy\.$/);
     assert.match(typo.stdout, /organization\/app\/dve: no such stack[^]*organization\/base\/dve[^]*check those names/);
   });
 
