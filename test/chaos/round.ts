@@ -1,19 +1,22 @@
 // One round of chaos: four stacks in a chain, destroyed by runs that are killed or cut off until one finishes.
+// With an even seed, a fifth stack on top has PostgreSQL roles that are reached through a tunnel.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readdir, readFile } from "node:fs/promises";
+import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
+import { freePort } from "../../lab/servers/network.js";
 import { eventually, processesWith } from "../support/processes.js";
 import { CHILD } from "../support/replicas.js";
-import { createWorld } from "../support/world.js";
+import { serviceEnv } from "../support/services.js";
+import { createWorld, unique } from "../support/world.js";
 
 /** A fault strikes some time after the driver has printed so many step lines, which holds on a machine of any speed. */
 const faults = fc.array(
   fc.record({
-    kind: fc.constantFrom("SIGKILL", "SIGKILL", "SIGTERM", "cut Keycloak", "cut Kubernetes"),
+    kind: fc.constantFrom("SIGKILL", "SIGKILL", "SIGTERM", "cut Keycloak", "cut Kubernetes", "kill tunnel"),
     afterSteps: fc.constantFrom(0, 1, 1, 2, 2, 3, 4, 5, 6),
     delay: fc.integer({ min: 0, max: 15 }).map((tenths) => tenths * 100),
     fullOnly: fc.constantFrom(false, false, false, true),
@@ -41,9 +44,25 @@ async function cable(url) {
   };
 }
 
+/** Deploys four roles, and resolves to their stack. The tunnel's command writes its process id to `pidFile`. */
+async function rolesBehindTunnel(world, postgres, pidFile) {
+  const [port, prefix] = [await freePort(), unique("role")];
+  await world.up("roles", async () => {
+    const provider = postgres.provider({ connectTimeout: "1" });
+    for (const index of [0, 1, 2, 3]) postgres.role(`${prefix}-${index}`, { provider });
+  });
+  const path = join(world.backendDir, ".pulumi/stacks/roles/dev.json");
+  await writeFile(path, (await readFile(path, "utf8")).replaceAll(`"${postgres.port}"`, `"${port}"`));
+  await rm(`${path}.attrs`, { force: true });
+  const script = join(import.meta.dirname, "../support/tunnel.js");
+  const run = `echo $$ > ${pidFile}; exec ${process.execPath} ${script} ${port} ${postgres.port}`;
+  return { project: "roles", prefix, connect: { run, port } };
+}
+
 /** Resolves to the number of runs that a fault struck. Throws where a promise was broken. */
-export async function chaosRound(replicas, seed) {
-  const world = await createWorld();
+export async function chaosRound(replicas, postgres, seed) {
+  const world = await createWorld({ env: await serviceEnv() });
+  const pidFile = join(world.dir, "tunnel.pid");
   const { servers, backendDir } = world;
   const cables = {
     "cut Keycloak": await cable(servers.keycloak.url),
@@ -52,16 +71,24 @@ export async function chaosRound(replicas, seed) {
   const [sso, kube] = Object.values(cables).map(({ url }) => ({ url, count: 4 }));
   // In the order of their destroy: one by one, a realm whole, a namespace whole, one by one.
   const stacks = [
+    ...(seed % 2 === 0 ? [await rolesBehindTunnel(world, postgres, pidFile)] : []),
     { project: "groups", realm: await replicas.realm({ backendDir, project: "groups" }, { ...sso, owned: false }) },
     { project: "realm", realm: await replicas.realm({ backendDir, project: "realm" }, sso), owned: true },
     { project: "apps", space: await replicas.namespace({ backendDir, project: "apps" }, kube), owned: true },
     { project: "base", space: await replicas.namespace({ backendDir, project: "base" }, { ...kube, owned: false }) },
   ];
-  const components = stacks.map(({ project }, index) => [project, { dependsOn: stacks[index + 1]?.project }]);
+  const components = stacks.map(({ project, connect }, index) => [
+    project,
+    { connect, dependsOn: stacks[index + 1]?.project },
+  ]);
   await world.configure({ components: Object.fromEntries(components) });
 
   /** What the servers hold of a stack, by resource name; `touched` once anything has gone or is going. */
-  async function held({ realm, space, owned }) {
+  async function held({ realm, space, owned, prefix }) {
+    if (prefix) {
+      const live = await postgres.query(`select rolname from pg_roles where rolname like '${prefix}-%'`);
+      return { live, touched: live.length < 4 };
+    }
     const container = await (realm ? replicas.keycloak("GET", `/${realm}`) : replicas.kube("GET", `/${space}`));
     const children = realm
       ? ((await replicas.keycloak("GET", `/${realm}/groups`)) ?? [])
@@ -71,7 +98,12 @@ export async function chaosRound(replicas, seed) {
     return { live: [...names, ...(owned && container ? ["container"] : [])], touched };
   }
 
-  const secrets = [servers.keycloak.password, servers.kube.token, world.env.PULUMI_CONFIG_PASSPHRASE];
+  const secrets = [
+    servers.keycloak.password,
+    servers.kube.token,
+    "postgres-test-password",
+    world.env.PULUMI_CONFIG_PASSPHRASE,
+  ];
   async function assertPromises(output) {
     await eventually(async () => (await processesWith(world.dir)).length === 0, "no process to be left", 20_000);
     const above = [];
@@ -86,15 +118,21 @@ export async function chaosRound(replicas, seed) {
       if (touched) assert.deepEqual(above, [], `${stack.project} was touched beneath live resources`);
       above.push(...live);
     }
-    const backups = join(world.dir, ".unwind/backups");
-    const saved = await Promise.all(
-      (await readdir(backups).catch(() => [])).map((name) => readFile(join(backups, name), "utf8")),
-    );
+    const ours = join(world.dir, ".unwind");
+    const files = await readdir(ours, { recursive: true }).catch(() => []);
+    const saved = await Promise.all(files.map((name) => readFile(join(ours, name), "utf8").catch(() => "")));
     assert.ok(
       !secrets.some((secret) => [output, ...saved].join().includes(secret)),
-      "a secret is in the output or a backup",
+      "a secret is in the output, a log or a backup",
     );
     return above;
+  }
+
+  /** False where no tunnel of this round runs. */
+  async function killTunnel() {
+    const pid = await readFile(pidFile, "utf8").then(Number, () => undefined);
+    const variables = await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "");
+    return variables.includes(world.dir) && process.kill(pid, "SIGKILL");
   }
 
   let struck = 0;
@@ -109,9 +147,10 @@ export async function chaosRound(replicas, seed) {
       });
       const ended = child.then(() => false);
       if (await Promise.race([due.then(() => sleep(fault.delay, true)), ended])) {
-        struck++;
         if (fault.kind in cables) cables[fault.kind].set(true);
-        else child.kill(fault.kind);
+        else if (fault.kind !== "kill tunnel" || !(await killTunnel()))
+          child.kill(fault.kind.replace("kill tunnel", "SIGKILL"));
+        struck++;
         await Promise.race([ended, sleep(4000)]);
         Object.values(cables).forEach(({ set }) => set(false));
       }
@@ -131,8 +170,8 @@ export async function chaosRound(replicas, seed) {
   } finally {
     Object.values(cables).forEach(({ close }) => close());
     await Promise.all([
-      replicas.keycloak("DELETE", `/${stacks[0].realm}`),
-      replicas.kube("DELETE", `/${stacks[3].space}`),
+      replicas.keycloak("DELETE", `/${stacks.at(-4).realm}`),
+      replicas.kube("DELETE", `/${stacks.at(-1).space}`),
     ]);
   }
 }

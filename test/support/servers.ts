@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { ROOT } from "../../lab/checkout.js";
 import { toolEnvironment } from "../../lab/environment.js";
+import { installServices } from "../../lab/install/services.js";
 import { installToolchain } from "../../lab/install/toolchain.js";
 import { awsAccess, startAws, type AwsAccess } from "../../lab/servers/aws.js";
 import { keycloakIsReady, launchKeycloak } from "../../lab/servers/keycloak.js";
@@ -81,7 +82,7 @@ async function runningServers(): Promise<TestServers | undefined> {
 }
 
 async function startServers() {
-  const toolchain = await installToolchain();
+  const [toolchain] = await Promise.all([installToolchain(), installServices()]);
   const dir = await mkdtemp(join(tmpdir(), "unwind-servers-"));
   const [awsPort, keycloakPort] = [await freePort(), await freePort()];
   // Secrets that no output holds by chance, so that tests can look for them.
