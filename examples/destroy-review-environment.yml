@@ -1,8 +1,9 @@
 # For .github/workflows: destroys a pull request's environment when it is closed.
 name: Destroy the review environment
 
+# With pull_request_target, this file comes from the default branch too. Never check the pull request out here.
 on:
-  pull_request:
+  pull_request_target:
     types: [closed]
 
 permissions:
@@ -20,30 +21,22 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
+      # The config is code: its hooks, tunnels and plug-ins run with this job's credentials.
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
         with:
-          node-version: 24
-          cache: npm
-      - uses: pulumi/actions@v6
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
       - uses: aws-actions/configure-aws-credentials@v4
         with:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
-      - run: npm ci
 
-      # Its deadline comes before the job's, so that it stops cleanly and still reports.
-      - run: npx unwind destroy --stack "$STACK" --yes --remove --timeout 50m --report teardown.md
-        env:
-          STACK: pr-${{ github.event.number }}
-          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
-
-      - if: always() && hashFiles('teardown.md') != ''
-        run: cat teardown.md >> "$GITHUB_STEP_SUMMARY"
-      - if: always()
-        uses: actions/upload-artifact@v4
+      # Put this repository's owner, and a tag or commit, in place of OWNER and v1.
+      - uses: OWNER/pulumi-unwind@v1
         with:
-          name: state-backups
-          path: .unwind/backups
-          include-hidden-files: true
-          if-no-files-found: ignore
+          command: destroy
+          stack: pr-${{ github.event.number }}
+          remove: true
+          timeout: 50m
+        env:
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}

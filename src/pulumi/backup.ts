@@ -8,10 +8,11 @@ import { mkdir, mkdtemp, readFile, rename, rm, rmdir, writeFile } from "node:fs/
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
+import { parse } from "yaml";
 import { z } from "zod";
 import { messageOf, UnwindError } from "../core/errors.js";
 import type { Once } from "../core/collections/memo.js";
-import { passphraseIn } from "./passphrase.js";
+import { isKnownSalt, passphraseIn, unlock } from "./passphrase.js";
 import { seal, unseal } from "./stack-secrets.js";
 import type { StackHandle } from "./stack.js";
 
@@ -134,6 +135,27 @@ export async function readBackup(path: string): Promise<Backup> {
   return backupSchema.safeParse(data).data ?? fail("it is not a backup of unwind's", hint);
 }
 
+function decrypt(backup: Backup, key: Buffer): Buffer {
+  const decipher = createDecipheriv("aes-256-gcm", key, Buffer.from(backup.nonce, "base64"));
+  decipher.setAAD(Buffer.from(backup.stack)).setAuthTag(Buffer.from(backup.tag, "base64"));
+  return Buffer.concat([decipher.update(backup.data, "base64"), decipher.final()]);
+}
+
+/** Whether anyone who has the file may be able to open it. */
+export async function hasEmptyPassphrase(backup: Backup): Promise<boolean> {
+  if ("sealed" in backup.key) {
+    const { encryptionsalt: salt } = parse(backup.key.sealed) as { encryptionsalt?: unknown };
+    return salt !== undefined && (!isKnownSalt(salt) || (await unlock("", salt)) !== undefined);
+  }
+  const key = await derive("", backup.key.scryptSalt);
+  try {
+    decrypt(backup, key);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Resolves to the export that the backup holds. */
 export async function openBackup(backup: Backup, stack: StackHandle, signal: AbortSignal): Promise<string> {
   const key =
@@ -141,10 +163,7 @@ export async function openBackup(backup: Backup, stack: StackHandle, signal: Abo
       ? Buffer.from(await unseal(stack.workspace, backup.key.sealed, signal), "base64")
       : await derive((await passphraseIn(stack.workspace.env)) ?? "", backup.key.scryptSalt);
   try {
-    const decipher = createDecipheriv("aes-256-gcm", key, Buffer.from(backup.nonce, "base64"));
-    decipher.setAAD(Buffer.from(backup.stack)).setAuthTag(Buffer.from(backup.tag, "base64"));
-    const packed = Buffer.concat([decipher.update(backup.data, "base64"), decipher.final()]);
-    return (await promisify(gunzip)(packed)).toString();
+    return (await promisify(gunzip)(decrypt(backup, key))).toString();
   } catch {
     throw new UnwindError({
       code: "secrets",

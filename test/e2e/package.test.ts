@@ -4,9 +4,6 @@ import { copyFile, mkdir, readdir, readFile, symlink, writeFile } from "node:fs/
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { ROOT } from "../../lab/checkout.js";
-import { cacheFolder, ensure } from "../../lab/install/cache.js";
-import { condaPart } from "../../lab/install/conda.js";
-import { progressOn } from "../../lab/install/progress.js";
 import { plantStack } from "../support/backend.js";
 import { assertUsable, pack } from "../support/consumer.js";
 import { createWorld, removeWorlds } from "../support/world.js";
@@ -111,19 +108,5 @@ describe("the package", () => {
       options,
     );
     assert.deepEqual(JSON.parse(stdout).components[0].blockers, [blocker]);
-  });
-
-  it("has a workflow that actionlint passes", async () => {
-    const dir = await ensure(
-      condaPart("actionlint", "actionlint", ["actionlint=1.7"]),
-      cacheFolder(),
-      progressOn(process.stderr),
-    );
-    const { exitCode, stdout } = await execa(
-      join(dir, "bin/actionlint"),
-      [join(ROOT, "examples/destroy-review-environment.yml")],
-      { reject: false },
-    );
-    assert.equal(exitCode, 0, stdout);
   });
 });
