@@ -1,6 +1,5 @@
 /** A fleet's report in words. */
 import type { Blocker } from "../core/errors.js";
-import { allBlockers } from "../core/plan/plan.js";
 import type { Report, RunOrigin } from "../core/report/report.js";
 import { naturalOrder, pluralize } from "../core/text.js";
 import { formatDuration } from "../core/time/duration.js";
@@ -22,7 +21,7 @@ export interface FleetRow {
   readonly details: string;
 }
 
-const LONGEST_DETAILS = 120;
+const LONGEST_DETAILS = 200;
 
 function resultWord({ result, dryRun, steps, components }: Report): string {
   if (result !== "succeeded") return result;
@@ -34,7 +33,10 @@ function resultWord({ result, dryRun, steps, components }: Report): string {
 function detailsOf(report: Report): string {
   const { components, dryRun } = report;
   const [first, ...more] = [
-    ...allBlockers(report).map(({ object, cause }) => `${object}: ${cause}`),
+    ...report.blockers.map(({ object, cause }) => `${object}: ${cause}`),
+    ...components.flatMap(({ id, stack, blockers }) =>
+      blockers.map(({ object, cause }) => `${object === stack ? id : object}: ${cause}`),
+    ),
     ...(report.result === "leaked" ? components : []).flatMap(({ leaks }) =>
       leaks.map((it) => `${it.object}: ${it.reason}`),
     ),

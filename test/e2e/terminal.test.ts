@@ -45,7 +45,7 @@ describe("on a terminal", () => {
 
   async function answer(keys, more) {
     const screen = terminal("unwind destroy --stack dev", more);
-    await screen.shows(/app[^]*Type "dev" to go on/);
+    await screen.shows(/app[^]*This destroys 2 resources of app\. Type "dev" to go on/);
     screen.type(keys);
     return screen;
   }
@@ -81,6 +81,8 @@ describe("on a terminal", () => {
     await shell.shows(/unwind destroy /);
     shell.type("--stack dev --yes --finalizer-g\t");
     await shell.shows(/--finalizer-grace /);
+    shell.type("1s --expi\t");
+    await shell.shows(/--expired /);
     shell.type(CTRL_C);
     await shell.shows(/\^C[^]*ready> /);
     shell.type("exit\r");
