@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../core/errors.js";
 
 const RULE = ".unwind/";
-const COVERS = /^\uFEFF?(\/|\*\*\/)?\.unwind(\/\*{0,2})? *\r?$/m;
+const COVERS = /^\uFEFF?(\/|\*\*\/)?\.unwind(\/\*{0,2})? *\r?$/;
 
 /** Keeps backups and logs out of git. Resolves to a note for the user where that can't be done. */
 export async function ignoreUnwindFolder(dir: string): Promise<string | undefined> {
@@ -14,7 +14,7 @@ export async function ignoreUnwindFolder(dir: string): Promise<string | undefine
       error.code === "ENOENT" ? "" : Promise.reject(error),
     );
     if (text.includes("\0")) return byHand("the file is UTF-16, which git can't read, so save it as UTF-8");
-    if (COVERS.test(text)) return undefined;
+    if (text.split("\n").some((line) => COVERS.test(line))) return undefined;
     const newline = text.includes("\r\n") ? "\r\n" : "\n";
     await appendFile(path, `${text === "" || text.endsWith("\n") ? "" : newline}${RULE}${newline}`);
     return undefined;

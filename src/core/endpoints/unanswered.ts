@@ -15,6 +15,9 @@ import { truncateList } from "../text.js";
 const NOTHING_ANSWERS =
   /connection (refused|reset|timed out)|no such host|no route to host|network is unreachable|i\/o timeout|\bE(CONN(REFUSED|RESET)|TIMEDOUT|NOTFOUND|AI_AGAIN|(HOST|NET)UNREACH)\b|fetch failed|name or service not known|could(n't| not) (resolve host|connect to server)|Bad Gateway|Gateway Time-?out/i;
 
+/** How the engine says that a plug-in has crashed, which it reaches by gRPC on loopback. */
+const PLUGIN_CRASHED = /transport: Error while dialing:? dial tcp 127\.0\.0\.1:|error reading from server/;
+
 /** No component hosts a cloud's own API, and a cluster has rules of its own. */
 const NEVER_HOSTED = /^(aws|azure|azuread|gcp|google|digitalocean|linode|civo|hcloud|cloudflare|oci|kubernetes)(-|$)/;
 
@@ -32,8 +35,8 @@ export function unprobedResources(stack: InspectedStack): Resource[] {
 }
 
 /** The URN that an error concerns is its first line. That holds a name, which is no evidence. */
-export const saysNothingAnswers = (error: string): boolean =>
-  NOTHING_ANSWERS.test(error.replace(/urn:pulumi:\S+/g, ""));
+const saysNothingAnswers = (error: string): boolean =>
+  NOTHING_ANSWERS.test(error.replace(/urn:pulumi:\S+/g, "")) && !PLUGIN_CRASHED.test(error);
 
 /** Those of `candidates` for which these errors of Pulumi show that nothing answers. */
 export function unansweredIn(errors: readonly string[], candidates: readonly Resource[]): Resource[] {

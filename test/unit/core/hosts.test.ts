@@ -173,6 +173,8 @@ describe("a provider for which nothing answers", () => {
     assert.deepEqual(found(provider("x").urn, "no such host"), ["a", "b"]);
     assert.deepEqual(found(resources[3].urn, "connect ECONNREFUSED"), ["first"]);
     assert.deepEqual(found(resources[5].urn, "no such host"), []);
+    const crash = "transport: Error while dialing: dial tcp 127.0.0.1:4000: connect: connection refused";
+    assert.deepEqual(found(resources[0].urn, crash), []);
     assert.deepEqual(found(resources[0].urn, "403 Forbidden"), []);
   });
 
