@@ -117,6 +117,7 @@ const parts: Record<string, () => Promise<void>> = {
     const figures = { unwind: { seconds, all: [seconds], megabytes } };
     print("A plan beside 200 other stacks of 5 MB", figures, "target under 300 MB", megabytes < 300);
   },
+  list: alone("list"),
   drain: alone("drain"),
   controller: alone("controller"),
   workspaces: alone("workspaces"),

@@ -57,7 +57,7 @@ async function withServers(files: string[]): Promise<Tally> {
   let stop;
   try {
     stop = await shareServers();
-    return await mocha(files, files.length > 1 ? ["--parallel", "--jobs", "3"] : []);
+    return await mocha(files, files.length > 1 ? ["--parallel", "--jobs", "4"] : []);
   } finally {
     await stop?.();
   }

@@ -86,7 +86,13 @@ export async function startKubernetes(
   // etcd syncs each write, and the other two keep nothing, so all three can be killed.
   function run(name: string, flags: Record<string, string | number>): Server {
     const command = [join(toolchain.bin, name), ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];
-    const server = launch({ name, command, log: join(dir, `${name}.log`), stopSignal: "SIGKILL" });
+    const server = launch({
+      name,
+      command,
+      log: join(dir, `${name}.log`),
+      env: { GOGC: "300" },
+      stopSignal: "SIGKILL",
+    });
     servers.push(server);
     return server;
   }

@@ -63,6 +63,7 @@ export async function startCluster({ controllers = false } = {}): Promise<TestCl
 export async function shareServers(): Promise<(() => Promise<void>) | undefined> {
   if (await runningServers()) return undefined;
   const { servers, stop } = await startServers();
+  await cheapenLogins(servers.keycloak);
   await mkdir(dirname(RECORD), { recursive: true });
   await writeFile(`${RECORD}.new`, JSON.stringify(servers, null, 2));
   await rename(`${RECORD}.new`, RECORD);
@@ -70,6 +71,20 @@ export async function shareServers(): Promise<(() => Promise<void>) | undefined>
     await rm(RECORD, { force: true });
     await stop();
   };
+}
+
+/** The tests log in thousands of times, and Keycloak's own password hash costs a tenth of a second each time. */
+async function cheapenLogins({ url, username, password }: TestServers["keycloak"]): Promise<void> {
+  const form = new URLSearchParams({ grant_type: "password", client_id: "admin-cli", username, password });
+  const login = await fetch(`${url}/realms/master/protocol/openid-connect/token`, { method: "POST", body: form });
+  const { access_token: token } = (await login.json()) as { access_token: string };
+  await fetch(`${url}/admin/realms/master`, {
+    method: "PUT",
+    headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+    body: JSON.stringify({ passwordPolicy: "hashAlgorithm(pbkdf2-sha256) and hashIterations(1)" }),
+  });
+  // The next login stores the new hash. It is made here, as two at once would conflict.
+  await fetch(`${url}/realms/master/protocol/openid-connect/token`, { method: "POST", body: form });
 }
 
 async function runningServers(): Promise<TestServers | undefined> {

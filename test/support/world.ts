@@ -1,4 +1,5 @@
 // A user's repository in a scratch folder: a backend of its own, stacks deployed by plain Pulumi, and unwind.
+import { existsSync, writeFileSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,6 +8,7 @@ import { LocalWorkspace, PulumiCommand } from "@pulumi/pulumi/automation/index.j
 import { execa } from "execa";
 import { stringify } from "yaml";
 import { CLI } from "../../lab/checkout.js";
+import { holdsSecrets } from "../../src/core/state/secrets.js";
 import { testServers } from "./servers.js";
 
 /** A name that no other test uses on the shared servers. */
@@ -15,14 +17,31 @@ export const unique = (prefix) => `${prefix}-${randomBytes(4).toString("hex")}`;
 const folders = [];
 let pulumiCommand;
 
-/** Spares the processes whose answers no test reads; they would take longer than the deployment. */
-const frugal = (exported) => ({
+/** Does what `pulumi stack init` does on a file backend, but leaves the salt to the first `up`. */
+async function createStack(backendDir, project, stack) {
+  const folder = join(backendDir, ".pulumi/stacks", project);
+  await mkdir(folder, { recursive: true });
+  const empty = { version: 3, checkpoint: { stack: `organization/${project}/${stack}` } };
+  const files = {
+    [join(backendDir, ".pulumi/meta.yaml")]: "version: 1\n",
+    [join(folder, `${stack}.json`)]: JSON.stringify(empty),
+  };
+  for (const [path, text] of Object.entries(files)) if (!existsSync(path)) writeFileSync(path, text);
+}
+
+/**
+ * Spares the processes that would take longer than the deployment. `readOutputs` is given on the world's own backend,
+ * where the stack has been created already.
+ */
+const frugal = (exported, readOutputs) => ({
   ...pulumiCommand,
   async run(args, ...rest) {
     const asked = args.slice(0, 2).join(" ");
     if (asked === "stack history") return { stdout: "[]" };
+    if (asked === "stack select" && readOutputs) return { stdout: "" };
     if (asked === "stack output" && !(exported() && args.includes("--show-secrets"))) return { stdout: "{}" };
-    return pulumiCommand.run(args, ...rest);
+    const outputs = asked === "stack output" && (await readOutputs?.());
+    return outputs && !holdsSecrets(outputs) ? { stdout: outputs } : pulumiCommand.run(args, ...rest);
   },
 });
 
@@ -55,9 +74,20 @@ export async function createWorld({ env: extra = {} } = {}) {
     /** Deploys an inline program with plain Pulumi. */
     async up(project, program, { stack = "dev", config = {}, env: more = {}, ...options } = {}) {
       let exported;
+      const envVars = { ...env, ...more };
+      const isPlain =
+        envVars.PULUMI_BACKEND_URL === `file://${backendDir}` &&
+        !stack.includes("/") &&
+        !envVars.PULUMI_DIY_BACKEND_LEGACY_LAYOUT;
+      if (isPlain) await createStack(backendDir, project, stack);
+      const readOutputs = async () => JSON.stringify((await world.state(project, { stack }))[0].outputs ?? {});
       const selected = await LocalWorkspace.createOrSelectStack(
         { projectName: project, stackName: stack, program: async () => (exported = await program()) },
-        { workDir: await folderOf(project), envVars: { ...env, ...more }, pulumiCommand: frugal(() => exported) },
+        {
+          workDir: await folderOf(project),
+          envVars,
+          pulumiCommand: frugal(() => exported, isPlain ? readOutputs : undefined),
+        },
       );
       if (Object.keys(config).length > 0) {
         await selected.setAllConfig(Object.fromEntries(Object.entries(config).map(([key, value]) => [key, { value }])));
