@@ -9,12 +9,24 @@ import type { ExposedAddress, ProviderContext, StackView } from "../../core/prov
 import { textAt, valueAt } from "../../core/state/properties.js";
 import { findKind, type Kind } from "../../kubernetes/client/discovery.js";
 import { isKind, NAMESPACE, type KindName } from "../../kubernetes/objects/kinds.js";
-import { describe, list, objectOf, type Manifest, type Named } from "../../kubernetes/objects/objects.js";
+import {
+  describe,
+  list,
+  objectOf,
+  type KubeObject,
+  type Manifest,
+  type Named,
+} from "../../kubernetes/objects/objects.js";
 import { clusterResourcesOf, isLive, type LiveResources } from "./cluster/cluster-resources.js";
 import { clusterOf } from "./cluster/connection.js";
 import { matcherOf, namespaceOf, recordedIn, type RecordedObject } from "./state/recorded-objects.js";
 
 type Address = Omit<ExposedAddress, "object">;
+
+interface Listed {
+  readonly object: KubeObject;
+  readonly addresses: readonly ExposedAddress[];
+}
 
 const WEB_PORTS = [80, 443];
 const EXTERNAL_DNS = "external-dns.alpha.kubernetes.io/hostname";
@@ -100,7 +112,7 @@ async function liveAddresses({ recorded, live }: LiveResources, context: Provide
   const namespaces = new Set(owned.map(({ object }) => object.name));
   const cluster = clusterOf(live.api, context);
 
-  const listIn = (kind: Kind, namespace?: string) =>
+  const listIn = (kind: Kind, namespace?: string): Promise<Listed[]> =>
     context.once(`kubernetes addresses ${live.api.key} ${kind.name} ${namespace}`, () =>
       list(cluster.client, kind, { namespace, whole: true }, (manifest: Manifest) => {
         const object = objectOf(kind, manifest);
@@ -108,7 +120,7 @@ async function liveAddresses({ recorded, live }: LiveResources, context: Provide
       }),
     );
   // What can't be listed shows no host, which loses an inferred edge at most.
-  const listKind = (kind: Kind) =>
+  const listKind = (kind: Kind): Promise<Listed[]> =>
     listIn(kind).catch(async () => {
       const used = [...new Set(own.map(namespaceOf))].filter(Boolean);
       return (await Promise.all(used.map((namespace) => listIn(kind, namespace).catch(() => [])))).flat();

@@ -132,14 +132,14 @@ async function probeInstance(
 ): Promise<ProbeResult> {
   const notProbed = (why: string): ProbeResult => ({ isDead: false, reason: `it isn't probed, as ${why}` });
   if (unprobed) return notProbed(unprobed);
-  if (urls.length === 0) return notProbed("neither the state nor a variable gives its address");
   const network = { env, dir: stack.dir };
   const results = await Promise.all(
     urls.map((url) =>
       context.once(`${service.name} ${url} ${networkKey(network)}`, () => probe(url, service, network, context.signal)),
     ),
   );
-  const result = results.find(({ isDead }) => !isDead) ?? (results[0] as ProbeResult);
+  const result = results.find(({ isDead }) => !isDead) ?? results[0];
+  if (!result) return notProbed("neither the state nor a variable gives its address");
   return result.isDead && usesVariables && stack.usesEsc
     ? { isDead: false, reason: `it doesn't answer (${result.reason}), but ESC may give the provider another address` }
     : result;
