@@ -27,13 +27,13 @@ export const wrap = (text: string, columns: number): string =>
     return margin + wrapAnsi(rest, room).replaceAll("\n", `\n${margin}  `);
   });
 
-/** A log keeps its lines whole, so that they can be searched. */
+/** A log has no width, and keeps its lines whole so that they can be searched. */
+export const columnsOf = (stream: NodeJS.WriteStream): number => (isScreen(stream) && stream.columns) || Infinity;
+
 const printerFor =
   (name: "stdout" | "stderr") =>
-  (text: string): void => {
-    const stream = process[name];
-    stream.write(`${isScreen(stream) && stream.columns > 0 ? wrap(text, stream.columns) : text}\n`);
-  };
+  (text: string): void =>
+    void process[name].write(`${wrap(text, columnsOf(process[name]))}\n`);
 
 export const printResult = printerFor("stdout");
 export const printProgress = printerFor("stderr");

@@ -2,7 +2,7 @@
  * Reads a `file://` backend directly, which spares a process per stack. It answers only where it has recognised the URL
  * and the layout for certain. Everywhere else it gives undefined, and Pulumi is asked.
  */
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { access, constants, mkdir, readdir, readFile } from "node:fs/promises";
 import { userInfo } from "node:os";
 import { join } from "node:path";
@@ -28,12 +28,15 @@ const HISTORY_FILE = /\.history\.json(\.gz|\.zst)?$/;
 
 const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === "ENOENT";
 
-async function readJson(path: string, signal?: AbortSignal): Promise<unknown> {
-  const bytes = await readFile(path, { signal });
+/** By default it reads synchronously, which is far cheaper for the thousands of tiny files that a list reads. */
+async function parseFile(path: string, bytes: Buffer = readFileSync(path)): Promise<unknown> {
   return JSON.parse((path.endsWith(".gz") ? await promisify(gunzip)(bytes) : bytes).toString());
 }
 
 export class FolderBackend {
+  /** A backend never leaves this layout, so it is recognised once. */
+  #isByProject = false;
+
   private constructor(readonly path: string) {}
 
   static at(url: string): FolderBackend | undefined {
@@ -57,8 +60,8 @@ export class FolderBackend {
   /** The folder with a sub-folder for each project. Undefined in the legacy layout, or in one that we don't know. */
   get #projects(): string | undefined {
     const meta = join(this.path, ".pulumi/meta.yaml");
-    const byProject = existsSync(meta) && readFileSync(meta, "utf8").trim() === "version: 1";
-    return byProject ? join(this.path, ".pulumi/stacks") : undefined;
+    this.#isByProject ||= existsSync(meta) && readFileSync(meta, "utf8").trim() === "version: 1";
+    return this.#isByProject ? join(this.path, ".pulumi/stacks") : undefined;
   }
 
   async listStacks(): Promise<StackName[] | undefined> {
@@ -80,7 +83,7 @@ export class FolderBackend {
     if (path === undefined || others.length > 0) return undefined;
     try {
       type Saved = StackExport & { checkpoint: { latest?: State } };
-      const { version, features, checkpoint } = (await readJson(path, signal)) as Saved;
+      const { version, features, checkpoint } = (await parseFile(path, await readFile(path, { signal }))) as Saved;
       return version === 3 || version === 4 ? { version, features, deployment: checkpoint.latest } : undefined;
     } catch {
       signal.throwIfAborted();
@@ -92,7 +95,7 @@ export class FolderBackend {
     const root = this.#projects;
     if (root === undefined) return undefined;
     try {
-      const file = (await readJson(join(root, project, `${stack}.pulumi-tags`))) as { version?: number; tags?: Tags };
+      const file = (await parseFile(join(root, project, `${stack}.pulumi-tags`))) as { version?: number; tags?: Tags };
       return file.version === 1 ? (file.tags ?? {}) : undefined;
     } catch (error) {
       return isMissing(error) ? {} : undefined;
@@ -102,17 +105,19 @@ export class FolderBackend {
   /** When the newest `up` began, in milliseconds. `time` is absent where the history has none. */
   async lastUp({ project, stack }: StackName): Promise<{ time?: number } | undefined> {
     if (this.#projects === undefined) return undefined;
+    const folder = join(this.path, ".pulumi/history", project, stack);
     try {
-      const keys = await this.list(`.pulumi/history/${project}/${stack}/`);
       // The names end in the time of writing, and Pulumi orders its history by them too.
-      const oldestFirst = keys.filter((key) => HISTORY_FILE.test(key)).sort();
-      for (const key of oldestFirst.reverse()) {
-        const { kind, startTime } = (await readJson(join(this.path, key))) as { kind: string; startTime: number };
+      const oldestFirst = readdirSync(folder)
+        .filter((name) => HISTORY_FILE.test(name))
+        .sort();
+      for (const name of oldestFirst.reverse()) {
+        const { kind, startTime } = (await parseFile(join(folder, name))) as { kind: string; startTime: number };
         if (kind === "update") return Number.isFinite(startTime) ? { time: startTime * 1000 } : undefined;
       }
       return {};
-    } catch {
-      return undefined;
+    } catch (error) {
+      return isMissing(error) && !existsSync(folder) ? {} : undefined;
     }
   }
 

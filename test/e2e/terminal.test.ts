@@ -1,6 +1,6 @@
 // The command line on a real pseudo-terminal, which util-linux's `script` provides.
 import assert from "node:assert/strict";
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { execa } from "execa";
@@ -67,6 +67,12 @@ describe("on a terminal", () => {
   it("NO_COLOR leaves the plan, the question and the summary without colour", async () => {
     const { stdout } = await (await answer("\r", { NO_COLOR: "1" })).ended;
     assert.doesNotMatch(stdout, COLOUR);
+  });
+
+  it("leaves colour out of a log that stderr is redirected to", async () => {
+    await terminal("unwind destroy --stack dev --dry-run 2> progress.log").ended;
+    const log = await readFile(join(world.dir, "progress.log"), "utf8");
+    assert.deepEqual([log.includes("Stage 1"), log.includes(ESCAPE)], [true, false]);
   });
 
   it("prints plain lines in CI", async () => {
