@@ -1,7 +1,14 @@
 export { deploy } from "./actions/deploy.js";
 export { destroy, plan } from "./actions/destroy.js";
 export { drain, type DrainOptions, type DrainPlan, type DrainReport } from "./actions/drain.js";
-export { destroyFleet, planFleet, type FleetOptions, type FleetPlan, type FleetReport } from "./actions/fleet.js";
+export {
+  destroyFleet,
+  planFleet,
+  type ExpiryOptions,
+  type FleetOptions,
+  type FleetPlan,
+  type FleetReport,
+} from "./actions/fleet.js";
 export { hold, type HoldOptions, type HoldResult } from "./actions/hold.js";
 export { list, type EnvironmentList, type ListedEnvironment, type ListOptions } from "./actions/list.js";
 export type { CommonOptions, DeployOptions, DestroyOptions } from "./config/options.js";

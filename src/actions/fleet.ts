@@ -26,17 +26,20 @@ import { whoRuns } from "../system/user.js";
 import { VERSION } from "../system/version.js";
 
 export interface FleetOptions extends Omit<DestroyOptions, "stack" | "confirm" | "remote"> {
-  /**
-   * Names and globs. A glob matches within one organisation, and never a protected environment. Only `expired` can do
-   * without them; an empty list is a fleet with nothing to do.
-   */
-  readonly stacks?: readonly string[];
+  /** Names and globs. A glob matches within one organisation, and never a protected environment. It may be empty. */
+  readonly stacks: readonly string[];
   /** Only environments whose newest `up`, among the stacks that would go, is older than this, such as `7d`. */
   readonly olderThan?: string;
   /** Only environments whose newest `up` is older than their `ttl`. */
   readonly expired?: boolean;
   /** Asked once, with the plans of all that would be destroyed. False cancels. */
   readonly confirm?: (plans: readonly Plan[]) => boolean | Promise<boolean>;
+}
+
+/** Without `stacks`, every key of `environments` that has a `ttl` is swept. */
+export interface ExpiryOptions extends Omit<FleetOptions, "stacks"> {
+  readonly stacks?: readonly string[];
+  readonly expired: true;
 }
 
 export interface FleetPlan {
@@ -67,7 +70,7 @@ const WORST_FIRST: readonly Result[] = ["cancelled", "timed-out", "failed", "ref
  * others, a stack that two of them share is kept, and an environment that is held is skipped.
  * @throws {@link UnwindError} on bad input, or without a `pulumi` or a login.
  */
-export function destroyFleet(options: FleetOptions): Promise<FleetReport> {
+export function destroyFleet(options: FleetOptions | ExpiryOptions): Promise<FleetReport> {
   const start = new Date().toISOString();
   return withPlannedFleet(options, async (members, skipped, fleet) => {
     const ready = members.filter(({ execution }) => execution.mayProceed && execution.hasWork);
@@ -75,7 +78,7 @@ export function destroyFleet(options: FleetOptions): Promise<FleetReport> {
     const isConfirmed = ready.length > 0 && (await Run.offTheClock(fleet.runs, () => options.confirm?.(plans) ?? true));
     if (!isConfirmed) ready.forEach(({ execution }) => execution.decline());
 
-    const { concurrency } = limitsOf(options);
+    const { concurrency } = limitsOf({ concurrency: options.concurrency });
     const slots = pLimit(concurrency);
     const finish = async (member: Member): Promise<Report[]> => {
       const { execution, planning } = member;
@@ -103,7 +106,7 @@ export function destroyFleet(options: FleetOptions): Promise<FleetReport> {
       exitCode: EXIT_CODES[result],
       start,
       end: new Date().toISOString(),
-      user: whoRuns(options.env ?? process.env),
+      user: environments[0]?.user ?? whoRuns(options.env ?? process.env),
       versions: { unwind: VERSION, pulumi, node: process.versions.node },
       environments,
       skipped: inOrder(skipped),
@@ -117,7 +120,7 @@ export function destroyFleet(options: FleetOptions): Promise<FleetReport> {
  * The plans that {@link destroyFleet} would run with these options. Changes nothing.
  * @throws {@link UnwindError} as {@link destroyFleet} does.
  */
-export const planFleet = (options: FleetOptions): Promise<FleetPlan> =>
+export const planFleet = (options: FleetOptions | ExpiryOptions): Promise<FleetPlan> =>
   withPlannedFleet({ ...options, dryRun: true }, (members, skipped, { blockers, warnings }) => ({
     version: 1,
     environments: members.map(({ execution }) => execution.planned.plan),
@@ -132,13 +135,13 @@ const inOrder = (skipped: readonly Skipped[]): Skipped[] =>
   skipped.toSorted((a, b) => naturalOrder(a.environment, b.environment));
 
 async function withPlannedFleet<T>(
-  given: FleetOptions,
+  given: FleetOptions | ExpiryOptions,
   work: (members: Member[], skipped: Skipped[], fleet: FleetRuns) => T | Promise<T>,
 ): Promise<T> {
   const warnings = checkOptionNames(given, "fleet");
   const { stacks, expired = false } = given;
   const config = validateConfig(given.config);
-  const { concurrency } = limitsOf(given);
+  const { concurrency } = limitsOf({ ...given, confirm: undefined });
   const olderThan = durationOption("olderThan", given.olderThan, 0);
   if (stacks === undefined && !expired) {
     throw usageError("stack", "no stack is named", "Give names or globs, or add --expired.");

@@ -45,7 +45,7 @@ export const destroyCommand = defineCommand({
     ]);
     await checkReportFile(args.report);
     const force = args.force as DestroyOptions["force"];
-    if (stack === undefined) return (await import("./fleet.js")).sweep({ ...args, force, stacks: args.stack });
+    if (stack === undefined) return (await import("./fleet.js")).sweep({ ...args, force });
     const shown = new Shown();
     const report = await inSession({ config: args.config, showPlan: true, shown }, (session) => {
       const confirm = (plan: Plan): Promise<boolean> =>

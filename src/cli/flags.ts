@@ -75,6 +75,13 @@ export function singleName(args: {
   return more.length > 0 || /[*?]/.test(name) || args.olderThan !== undefined ? undefined : name;
 }
 
+/** A fleet's names, as the library takes them. Only `--expired` does without any. */
+export const fleetOf = (args: {
+  stack?: readonly string[];
+  expired?: boolean;
+}): { stacks: readonly string[] } | { expired: true } =>
+  args.stack === undefined && args.expired ? { expired: true } : { stacks: args.stack ?? [] };
+
 export const selectionFlags = {
   only: listFlag("These components alone"),
   except: listFlag("All but these components; a destroy also leaves what they need"),

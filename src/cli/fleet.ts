@@ -4,13 +4,15 @@ import type { Plan } from "../core/plan/plan.js";
 import { pluralize } from "../core/text.js";
 import { fleetMarkdown } from "../formats/markdown.js";
 import { confirmByTyping } from "./confirm.js";
+import { fleetOf } from "./flags.js";
 import { colorsFor, printJson, printProgress, printResult } from "./output.js";
 import { fleetText } from "./screen/fleet.js";
 import { whatGoes } from "./screen/plan.js";
 import { Shown } from "./screen/shown.js";
 import { inSession, knownOptions, shownForResult, writeReportFile } from "./session.js";
 
-interface Args extends Omit<FleetOptions, "config"> {
+interface Args extends Omit<FleetOptions, "config" | "stacks"> {
+  readonly stack?: readonly string[];
   readonly config?: string;
   readonly yes?: boolean;
   readonly json?: boolean;
@@ -26,7 +28,9 @@ export async function sweep(args: Args): Promise<number> {
       const count = pluralize(plans.length, "environment");
       return confirmByTyping(`This destroys the ${count} just listed.`, count, session.signal);
     };
-    return destroyFleet(knownOptions({ ...args, ...session, confirm: args.yes ? undefined : confirm }, "fleet"));
+    return destroyFleet(
+      knownOptions({ ...args, ...session, ...fleetOf(args), confirm: args.yes ? undefined : confirm }, "fleet"),
+    );
   });
   if (args.json) printJson(report);
   else printResult(fleetText(report, colorsFor(process.stdout), shownForResult(shown)));

@@ -1,7 +1,7 @@
 import type { DestroyOptions } from "../config/options.js";
 import type { Blocker } from "../core/errors.js";
 import { defineCommand } from "./command.js";
-import { environmentFlags, fleetFlags, selectionFlags, singleName, teardownFlags } from "./flags.js";
+import { environmentFlags, fleetFlags, fleetOf, selectionFlags, singleName, teardownFlags } from "./flags.js";
 import { colorsFor, printData, printJson, printProgress, printResult } from "./output.js";
 
 const exitCodeFor = (blockers: readonly Blocker[]): number =>
@@ -40,7 +40,7 @@ export const planCommand = defineCommand({
         import("./screen/diagnostics.js"),
       ]);
       const fleet = await inSession({ config: args.config, command: "plan", fleet: true }, (session) =>
-        planFleet(knownOptions({ ...args, ...session, stacks: args.stack, force }, "fleet")),
+        planFleet(knownOptions({ ...args, ...session, ...fleetOf(args), force }, "fleet")),
       );
       if (format === "json") printJson(fleet);
       else if (format === "mermaid") {
