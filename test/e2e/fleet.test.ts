@@ -76,6 +76,22 @@ describe("a fleet", () => {
     );
   });
 
+  it("reports every environment when it is cancelled, and starts no more", async () => {
+    const world = await createWorld();
+    for (const stack of ["a", "b"]) await plantStack(world, "x", stack);
+    const stop = new AbortController();
+    const beforeDestroy = () => stop.abort();
+    const report = await destroyFleet({
+      config: { baseDir: world.dir, components: { x: { project: "x", hooks: { beforeDestroy } } } },
+      stacks: ["a", "b"],
+      env: world.env,
+      concurrency: 1,
+      signal: stop.signal,
+    });
+    assert.deepEqual([report.exitCode, report.environments.map(outcomes)], [8, [{ x: "cancelled" }, { x: "blocked" }]]);
+    for (const stack of ["a", "b"]) assert.equal((await world.state("x", { stack })).length, 1);
+  });
+
   it("asks once, and holds all environments to one concurrency limit", async () => {
     const world = await createWorld();
     for (const stack of ["a", "b"]) for (const project of ["x", "y"]) await plantStack(world, project, stack);
