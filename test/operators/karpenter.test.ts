@@ -67,10 +67,11 @@ describe("a cluster that goes, beside Karpenter", () => {
       return world;
     }
 
-    it("plain Pulumi gives up on the pool, and the node stays", async () => {
-      const { code, stderr } = await plainDestroy(await stage(), ["apps", "cluster"]);
-      assert.notEqual(code, 0, stderr);
-      assert.ok((await machines()).nodes > 0);
+    // Its exit code varies from run to run: it gives up on the pool, or the pool goes without waiting for its node.
+    it("plain Pulumi leaves the node running", async () => {
+      const { stderr } = await plainDestroy(await stage(), ["apps", "cluster"]);
+      assert.deepEqual(await machines(), { nodes: 1, claims: 1 }, stderr);
+      assert.equal(await api.intact(pool), false, stderr);
     });
 
     it("unwind finishes, and Karpenter has terminated every node", async () => {
