@@ -71,6 +71,8 @@ export async function createWorld({ env: extra = {} } = {}) {
     env,
     servers,
 
+    createStack: (project, stack = "dev") => createStack(backendDir, project, stack),
+
     /** Deploys an inline program with plain Pulumi. */
     async up(project, program, { stack = "dev", config = {}, env: more = {}, ...options } = {}) {
       let exported;

@@ -7,7 +7,11 @@ import { ROOT } from "../../lab/checkout.js";
 import { commands } from "../../src/cli/commands.js";
 import { parseConfig } from "../../src/config/parse.js";
 
-const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)]
+const pages = [
+  "README.md",
+  "CONTRIBUTING.md",
+  ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`),
+]
   .filter((page) => page.endsWith(".md"))
   .map((page) => ({ page, text: readFileSync(join(ROOT, page), "utf8") }));
 
