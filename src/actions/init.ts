@@ -109,7 +109,7 @@ function withoutCycles(names: readonly string[], found: Edge[]): { edges: Edge[]
 }
 
 /** Gives a component its `hostedBy` and `dependsOn`, and a note for each endpoint whose host nothing shows. */
-async function place(
+export async function placeComponent(
   { name, config, notes }: DiscoveredComponent,
   stack: InspectedStack,
   edges: readonly Edge[],
@@ -134,10 +134,10 @@ async function place(
   const likelyHost = services.every((it) => it.hostMustExpose || exposed.includes(it)) ? candidate : undefined;
   const urls = [...new Set(exposed.map(({ url }) => url))];
   const isConfirmed = likelyHost !== undefined && (await confirmHost?.({ component: name, host: likelyHost, urls }));
-  const certainHost =
-    likelyHost === undefined && unowned.every(({ hostMustExpose }) => hostMustExpose)
-      ? only(endpoints.flatMap(ownersOf))
-      : undefined;
+  // Naming the cluster's owner would also allow forgetting a service that it exposes, and only the user can vouch for that.
+  const owner = only(endpoints.flatMap(ownersOf));
+  const isUntouchedByOwner = (it: Endpoint): boolean => it.hostMustExpose === true && !inferredOf(it).includes(owner ?? "");
+  const certainHost = likelyHost === undefined && unowned.every(isUntouchedByOwner) ? owner : undefined;
   const hostedBy = isConfirmed ? likelyHost : certainHost;
 
   const dependsOn = needs.filter((need) => need !== hostedBy);

@@ -88,7 +88,9 @@ export class Tunnels {
   }
 
   async #open(declared: Declared, component: string, signal: AbortSignal): Promise<TunnelFailure | undefined> {
+    signal.throwIfAborted();
     await (this.#turn ??= this.#takeTurn(signal));
+    signal.throwIfAborted();
     const { port } = declared;
     const running = this.#running.get(port) ?? { tunnel: this.#start(declared), users: new Set<string>() };
     this.#running.set(port, running);

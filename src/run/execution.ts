@@ -40,6 +40,7 @@ export class Execution {
   readonly #progress = new Map<string | undefined, ComponentProgress>();
   #stop: Blocker | undefined;
   #isDeclined = false;
+  #tunnels: Promise<StepTunnels | undefined> | undefined;
 
   constructor(
     readonly run: Run,
@@ -85,17 +86,27 @@ export class Execution {
     return progress;
   }
 
+  /** Records a failure that belongs to no step. */
+  fail(error: unknown): undefined {
+    this.#progressOf(undefined).findings.push({ blockers: [blockerOf(error, this.run.environment)] });
+  }
+
+  /** In a fleet, this waits for the environment's turn at its tunnels' ports. `runSteps` calls it if nobody has. */
+  openTunnels(): Promise<StepTunnels | undefined> {
+    const tunnels = new StepTunnels(this.run, this.planned);
+    return (this.#tunnels ??= tunnels.openForDestroy(this.run.signal).then(
+      () => tunnels,
+      (error: unknown) => this.fail(error),
+    ));
+  }
+
   async runSteps(slots: Slots = (work) => work()): Promise<void> {
-    const { run, planned } = this;
-    const tunnels = new StepTunnels(run, planned);
-    await tunnels
-      .openForDestroy(run.signal)
-      .then(
-        () => this.#runSteps(slots, tunnels),
-        (error: unknown) =>
-          this.#progressOf(undefined).findings.push({ blockers: [blockerOf(error, run.environment)] }),
-      )
-      .finally(() => run.tunnels.close());
+    try {
+      const tunnels = await this.openTunnels();
+      if (tunnels) await this.#runSteps(slots, tunnels);
+    } finally {
+      await this.run.tunnels.close();
+    }
   }
 
   async #runSteps(slots: Slots, tunnels: StepTunnels): Promise<void> {
@@ -167,7 +178,9 @@ export class Execution {
       await work();
     } catch (error) {
       failure = blockerOf(error, step.component ?? this.run.environment);
-      if (!(error instanceof UnwindError)) failure = { ...failure, cause: this.run.redactor.redact(failure.cause) };
+      // A failed `up` may have made secrets that weren't known when its error was first redacted.
+      if (!(error instanceof UnwindError) || step.kind === "deploy")
+        failure = { ...failure, cause: this.run.redactor.redact(failure.cause) };
       // A closing hook's failure is the run's: it doesn't change what became of its component.
       this.#progressOf(isClosing ? undefined : step.component).findings.push({ blockers: [failure] });
       throw error;
@@ -271,6 +284,7 @@ export async function prepareExecution(
     const empty = { plan: { ...head, ...diagnostics, components: [], edges: [], steps: [] }, steps: [], stacks: [] };
     const execution = new Execution(run, empty);
     if (run.signal.aborted) return execution;
+    run.abandon();
     await execution.conclude();
     throw error;
   } finally {

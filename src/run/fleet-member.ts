@@ -69,8 +69,9 @@ export async function planMember(run: Run, rules: Rules): Promise<Member | strin
     return age === undefined ? undefined : checkAge(agedStacks(run, stacks, mustKeep));
   };
   // A run that has been stopped goes on to its plan, which says so.
-  let reason = await filter().catch((error: unknown) => {
-    if (!run.signal.aborted) throw error;
+  let reason = await filter().catch(async (error: Error) => {
+    // This fails as a preflight does, so that the environment's hooks hear of it.
+    if (!run.signal.aborted) await prepareExecution(run, "destroy", () => Promise.reject(error));
     return undefined;
   });
   if (reason !== undefined) return reason;

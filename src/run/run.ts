@@ -58,6 +58,7 @@ export class Run implements RunContext {
   readonly providers: readonly Provider[];
   readonly #cleanups: (() => unknown)[] = [];
   readonly #began = performance.now();
+  readonly #abandoned = new AbortController();
   #clock: Deadline;
 
   private constructor(
@@ -79,8 +80,9 @@ export class Run implements RunContext {
     const { env } = variables;
     // What is learnt with one environment's variables, or through its tunnels, may not hold for another.
     const hasTunnels = [settings, ...Object.values(config.components)].some(({ connect }) => connect);
-    const scope = `${fingerprintOf(env)} ${hasTunnels ? environment : ""}`;
-    this.once = (key, compute) => shared.once(`${scope} ${key}`, compute);
+    const scope = fingerprintOf(env);
+    const onceForVariables: Once = (key, compute) => shared.once(`${scope} ${key}`, compute);
+    this.once = (key, compute) => onceForVariables(`${hasTunnels ? environment : ""} ${key}`, compute);
     this.baseDir = resolve(config.baseDir ?? "");
     this.backupDir = resolve(options.backupDir ?? resolve(this.baseDir, ".unwind/backups"));
     for (const [name, value] of [env, ...variables.components.values()].flatMap(Object.entries<string | undefined>)) {
@@ -90,7 +92,7 @@ export class Run implements RunContext {
     this.#cleanups.push(kill.clear);
     this.pulumi = new Pulumi(
       { env, grace: limits.grace, kill: kill.signal, redact: this.redactor.redact, openBucket },
-      this.once,
+      onceForVariables,
     );
     this.tunnels = new Tunnels(this);
     const root = resolve(options.logDir ?? resolve(this.baseDir, ".unwind/logs"));
@@ -148,7 +150,7 @@ export class Run implements RunContext {
 
   #startClock(used: number): Deadline {
     const { signal, killSignal } = this.options;
-    return deadline([signal, killSignal], { of: "the run", setting: "--timeout", total: this.limits.timeout, used });
+    return deadline([signal, killSignal, this.#abandoned.signal], { of: "the run", setting: "--timeout", total: this.limits.timeout, used });
   }
 
   /** Stops the runs' clocks while `work` goes on, since the time that a person takes to answer doesn't count. */
@@ -198,7 +200,13 @@ export class Run implements RunContext {
     await Promise.all([this.tunnels.close(), ...this.#cleanups.splice(0).map((cleanup) => cleanup())]);
   }
 
+  /** Stops whatever still runs. When one stack's preflight throws, that of the others goes on, and may open tunnels. */
+  abandon(): void {
+    this.#abandoned.abort();
+  }
+
   async close(): Promise<void> {
+    this.abandon();
     this.#clock.clear();
     await Promise.all([this.release(), this.pulumi.close()]);
   }

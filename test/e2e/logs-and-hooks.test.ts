@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import * as random from "@pulumi/random";
 import { deploy } from "../../src/index.js";
 import { blockers, createWorld, outcomes, removeWorlds } from "../support/world.js";
 
@@ -47,6 +48,18 @@ describe("logs, and the hooks that close a run", () => {
     assert.deepEqual([(await stat(log)).mode & 0o777, (await stat(dirname(log))).mode & 0o777], [0o600, 0o700]);
     for (const name of await readdir(dirname(log)))
       assert.doesNotMatch(await readFile(join(dirname(log), name), "utf8"), /brand-new-password/);
+  });
+
+  it("keeps out of the report a secret that the failed deploy itself has made", async () => {
+    async function program() {
+      const made = new random.RandomId("login", { byteLength: 1, keepers: { password: pulumi.secret("just-made") } });
+      await new Promise((resolve) => made.urn.apply(resolve));
+      throw new Error("the server refuses just-made");
+    }
+    const config = { baseDir: world.dir, components: { broken: { program } } };
+    const report = await deploy({ config, stack: "dev", env: world.env, retries: 0 });
+    assert.match(blockers(report)[0].cause, /the server refuses \[secret\]/);
+    assert.doesNotMatch(JSON.stringify(report) + (await readFile(report.steps[0].log, "utf8")), /just-made/);
   });
 
   it("keeps a failed hook's last lines, and then runs onFailure and finally", async () => {

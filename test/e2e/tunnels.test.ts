@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { freePort } from "../../lab/servers/network.js";
-import { deploy, destroyFleet, status } from "../../src/index.js";
+import { deploy, destroyFleet, hold, status } from "../../src/index.js";
 import { acceptsOnLoopback } from "../../src/system/tunnel.js";
 import { declarer } from "../support/kube-stacks.js";
 import { kubeApi } from "../support/kube.js";
@@ -91,6 +92,13 @@ describe("tunnels", () => {
       await assertIntact();
     });
 
+    it("don't open once the run has failed for another reason", async () => {
+      await configure(forward(dbPort, postgres.port));
+      await assert.rejects(world.destroy({ env: { ...world.env, PATH: "/bin" } }), { code: "no-pulumi" });
+      await sleep(1000);
+      assert.deepEqual(await processesWith(world.dir), []);
+    });
+
     it("end with unwind, even after kill -9", async () => {
       await configure(forward(dbPort, postgres.port));
       const child = world.spawn(["destroy", "--stack", "dev", "--yes"]);
@@ -125,25 +133,34 @@ describe("tunnels", () => {
     });
   });
 
-  it("let a fleet's environments take turns on one port, each with its own far end", async () => {
+  it("let a fleet's environments take turns on one port, each with its own far end, and respect a hold meanwhile", async () => {
     const [world, port] = [await createWorld(), await freePort()];
-    const stacks = ["pr-1", "pr-2"];
+    const stacks = ["pr-1", "pr-2", "pr-3"];
     await Promise.all(stacks.map((stack) => world.up("app", async () => {}, { stack })));
     const current = join(world.dir, "current");
     const seen = {};
+    let held;
+    async function afterDestroy({ environment }) {
+      seen[environment] = await readFile(current, "utf8");
+      // While the others wait for their turn, someone holds one of them.
+      if (held) return;
+      held = stacks.find((it) => it !== environment);
+      await hold({ config, stack: held, env: world.env, for: "1d" });
+    }
     const config = {
       baseDir: world.dir,
       components: { app: { project: "app" } },
       environments: {
         "pr-*": {
           connect: { port, run: `echo $UNWIND_ENVIRONMENT > ${current}; ${forward(port, postgres.port).run}` },
-          hooks: { afterDestroy: async ({ environment }) => (seen[environment] = await readFile(current, "utf8")) },
+          hooks: { afterDestroy },
         },
       },
     };
     const fleet = await destroyFleet({ config, stacks: ["pr-*"], env: world.env });
     assert.equal(fleet.result, "succeeded");
-    assert.deepEqual(seen, { "pr-1": "pr-1\n", "pr-2": "pr-2\n" });
+    assert.deepEqual(seen, Object.fromEntries(stacks.filter((it) => it !== held).map((it) => [it, `${it}\n`])));
+    assert.equal((await world.state("app", { stack: held })).length, 1);
     assert.deepEqual(await processesWith(world.dir), []);
   });
 });
