@@ -7,15 +7,36 @@ export interface HookContext {
 	/** `organization/project/stack`; absent for an environment's hooks. */
 	readonly stack?: string;
 	readonly signal: AbortSignal;
+	/** For `onFailure` and `finally`: the component's outcome, or the run's result in an environment's hook. */
+	readonly outcome?: string;
+	/** For `onFailure` and `finally`: a JSON file with the report so far. */
+	readonly reportPath?: string;
 }
 /** A shell command, run in the config's folder, or a function. */
 export type Hook = string | ((context: HookContext) => unknown);
-type HookName = "beforeDeploy" | "afterDeploy" | "beforeDestroy" | "afterDestroy";
+type HookName = "beforeDeploy" | "afterDeploy" | "beforeDestroy" | "afterDestroy" | "onFailure" | "finally";
 type Hooks = {
 	readonly [name in HookName]?: Hook | readonly Hook[];
 };
+interface TunnelConfig {
+	/** A shell command, run in the config's folder. */
+	readonly run: string;
+	/** The tunnel is ready when this port accepts on loopback. */
+	readonly port: number;
+	/** How long it may take to become ready; `30s` by default. */
+	readonly timeout?: string;
+}
+interface AccessConfig {
+	/** A Pulumi backend URL, in place of the user's login. */
+	readonly backend?: string;
+	/** A dotenv file, laid over the process's variables. */
+	readonly envFile?: string;
+	/** Variables, laid over those of `envFile`. */
+	readonly env?: Readonly<Record<string, string>>;
+	readonly connect?: TunnelConfig | readonly TunnelConfig[];
+}
 /** One Pulumi project. It has exactly one of `dir`, `project` and `program`. */
-export interface ComponentConfig {
+export interface ComponentConfig extends AccessConfig {
 	/** The folder of a Pulumi project in any language. */
 	readonly dir?: string;
 	/** A project's name. Known by its state alone, it can be destroyed but not deployed. */
@@ -37,11 +58,11 @@ export interface ComponentConfig {
 	readonly timeout?: string;
 	readonly hooks?: Hooks;
 }
-export interface EnvironmentConfig {
-	/** A Pulumi backend URL, in place of the user's login. */
-	readonly backend?: string;
-	/** A dotenv file, laid over the process's variables. */
-	readonly envFile?: string;
+export interface EnvironmentConfig extends AccessConfig {
+	/** It expires when its newest `up` is older than this, such as `3d`. */
+	readonly ttl?: string;
+	/** A missing stack is a blocker, unless the option `requireExisting` is false. */
+	readonly requireExisting?: boolean;
 	/** A destroy needs the force word `environment`. */
 	readonly protect?: boolean;
 	/** Stack names that differ in this environment, by component. */
@@ -167,6 +188,8 @@ interface Provider {
 	 * Retained entries are also asked about in preflight, and again at the end of the run.
 	 */
 	observe?(stack: StackView, resources: readonly Resource[], context: ProviderContext): Promise<Observation[]>;
+	/** Changes nothing. Where this stack's workloads can be reached. Called only if some stack uses a service. */
+	exposes?(stack: StackView, context: ProviderContext): Promise<readonly ExposedAddress[]>;
 	/** What `unwind status` adds for a live stack, such as leftovers. Changes nothing. */
 	survey?(stack: StackView, context: ProviderContext): Promise<Findings>;
 	/** Asks a cloud about the host of another provider's dead endpoint. Undefined where it has no hint to follow. */
@@ -198,8 +221,10 @@ interface ProviderContext {
 	readonly signal: AbortSignal;
 	/** Whether this risk was accepted for this component. */
 	forced(word: ForceWord): boolean;
-	/** Computes a value once per key and run, so that stacks share clients, probes and discovery. */
+	/** Computes a value once per key and run, so that stacks with the same variables share clients and probes. */
 	once<T>(key: string, compute: () => Promise<T>): Promise<T>;
+	/** Like `once`, but also shared with components that have other variables. */
+	readonly onceForAll?: ProviderContext["once"];
 	/** Keeps a credential out of every event and report. */
 	readonly conceal: (secret: string) => void;
 	/** How long controllers get before `--force finalizers` strips their finalizers. */
@@ -242,6 +267,8 @@ interface Findings {
 interface Endpoint {
 	/** Without credentials. The core compares it with the addresses that other stacks serve. */
 	readonly url: string;
+	/** For a service with several servers: the others. It is dead only if all of them are. */
+	readonly otherUrls?: readonly string[];
 	/** Shown beside it in the plan, such as an account and region. */
 	readonly detail?: string;
 	/** URNs of the provider resources that talk to it. */
@@ -262,12 +289,29 @@ interface Endpoint {
 	 * - `cloud`: nothing hosts it.
 	 */
 	readonly kind: "cluster" | "service" | "cloud";
+	/** For a service: `hostedBy` may have been written for another one, so it counts only if that host exposes `url`. */
+	readonly hostMustExpose?: boolean;
 	/** For `findHost`: names from its settings, and the command and variables that fetch its credentials. */
 	readonly hostHints?: {
 		readonly names?: readonly string[];
 		readonly args?: readonly string[];
 		readonly env?: Readonly<Record<string, string>>;
 	};
+}
+interface ExposedAddress {
+	/** A DNS name or an IP address. */
+	readonly host: string;
+	/** By default, any. */
+	readonly ports?: readonly number[];
+	/** A prefix, where only some paths lead there. */
+	readonly path?: string;
+	/** What exposes it, such as `Service db/postgres`. */
+	readonly object: string;
+}
+interface KeptStore {
+	readonly name: string;
+	/** The flag that would leave the stack's resources in it, such as `--preserve keycloak`. */
+	readonly flag: string;
 }
 interface Facts extends Findings {
 	readonly uses?: readonly Endpoint[];
@@ -301,6 +345,8 @@ interface DestroyContext {
 	readonly backends: readonly string[];
 	/** Whether a state proves that the server at this address is destroyed in this run. */
 	ends(url: string): boolean;
+	/** What holds the data of the service at this address, if that stays. */
+	keptStore(url: string): KeptStore | undefined;
 	/** Whether the provider of some stack that goes will look for this cloud volume. */
 	sweepsVolume(id: string): boolean;
 	/** This stage or a later one has other stacks of an earlier phase, which may need what runs on these endpoints. */
@@ -484,6 +530,19 @@ type EventBody =
 	readonly component?: string;
 	readonly message: string;
 }
+/** A line that Pulumi or a tunnel printed. It is given only with the option `verbose`. */
+ | {
+	readonly type: "log";
+	readonly component?: string;
+	readonly line: string;
+}
+/** A step has shown nothing for `silentMs`. `lines` are the last that it printed. */
+ | {
+	readonly type: "quiet";
+	readonly component?: string;
+	readonly silentMs: number;
+	readonly lines: readonly string[];
+}
 /** A line that a hook printed. */
  | {
 	readonly type: "output";
@@ -588,11 +647,17 @@ export interface DeployOptions extends CommonOptions {
 	readonly retries?: number;
 	/** Runs as one Pulumi Cloud Deployment of the project beside the config, and follows it. */
 	readonly remote?: boolean;
+	/** Where each step's output and the report are kept; `.unwind/logs` beside the config by default. */
+	readonly logDir?: string;
+	/** Also gives each line of Pulumi's output as a `log` event. */
+	readonly verbose?: boolean;
 	/** Risks to accept: `protected`, or `protected=cluster` for one component. */
 	readonly force?: readonly (ForceWord | `${ForceWord}=${string}`)[];
 }
 export interface DestroyOptions extends DeployOptions {
-	/** A missing stack is a blocker: of any component, or of these. */
+	/** Leaves these components' states and what holds their data, but destroys what hosts them. */
+	readonly preserve?: readonly string[];
+	/** A missing stack is a blocker: of any component, or of these. False lifts the config's `requireExisting`. */
 	readonly requireExisting?: boolean | readonly string[];
 	readonly runProgram?: boolean;
 	/** Removes the emptied stacks once the whole run has succeeded. Their settings files stay. */
@@ -621,10 +686,11 @@ interface Verified {
  * - `forgotten`: dropped from state because its host is gone; see `evidence` and `backups`.
  * - `kept`: left on purpose.
  * - `failed`: tried; see `left` and `blockers`.
+ * - `cancelled`: tried, and stopped by a signal; see `left`.
  * - `blocked`: not tried; see `blockers` and `reason`.
  * - `planned`: a dry run, in which it would have been tried.
  */
-export type Outcome = "destroyed" | "deployed" | "absent" | "forgotten" | "kept" | "failed" | "blocked" | "planned";
+export type Outcome = "destroyed" | "deployed" | "absent" | "forgotten" | "kept" | "failed" | "cancelled" | "blocked" | "planned";
 type Result = "succeeded" | "refused" | "failed" | "leaked" | "cancelled" | "timed-out";
 export interface ComponentReport extends Diagnostics {
 	/** Its name; `name[stack]` where a glob matched. */
@@ -649,7 +715,9 @@ export interface ComponentReport extends Diagnostics {
 	readonly verified?: Verified;
 	/** What a deploy changed or, in a dry run, what Pulumi's preview would change. */
 	readonly changes?: ChangeCounts;
-	/** URNs that a failed destroy left, up to 100. */
+	/** After a deploy: the stack's outputs, without those that are secret. */
+	readonly outputs?: Readonly<Record<string, unknown>>;
+	/** URNs that a failed or cancelled destroy left, up to 100. */
 	readonly left: readonly string[];
 	/** Why entries were dropped from its state. */
 	readonly evidence: readonly string[];
@@ -662,9 +730,23 @@ interface StepReport extends Step {
 	readonly status: "done" | "failed" | "skipped";
 	readonly start?: string;
 	readonly end?: string;
+	/** The file with its whole output, redacted. Absent where it printed nothing. */
+	readonly log?: string;
+	/** The last lines of a failed step's output. */
+	readonly tail?: readonly string[];
+}
+interface RunOrigin {
+	/** `name@host`, where the name is that of the CI job's actor if there is one; then any Pulumi Cloud login. */
+	readonly user?: string;
+	/** `pulumi` is absent where the run never needed it. */
+	readonly versions?: {
+		readonly unwind: string;
+		readonly pulumi?: string;
+		readonly node: string;
+	};
 }
 /** What a run did. Later releases may add fields without raising `version`. */
-export interface Report extends Diagnostics {
+export interface Report extends Diagnostics, RunOrigin {
 	readonly version: 1;
 	readonly operation: Plan["operation"];
 	readonly environment: string;
@@ -738,19 +820,21 @@ export interface DrainReport extends DrainPlan {
  */
 export declare function drain(options: DrainOptions): Promise<DrainReport>;
 export interface FleetOptions extends Omit<DestroyOptions, "stack" | "confirm" | "remote"> {
-	/** Names and globs. A glob matches within one organisation, and never a protected environment. */
-	readonly stacks: readonly string[];
+	/**
+	 * Names and globs. A glob matches within one organisation, and never a protected environment. Only `expired` can do
+	 * without them; an empty list is a fleet with nothing to do.
+	 */
+	readonly stacks?: readonly string[];
 	/** Only environments whose newest `up`, among the stacks that would go, is older than this, such as `7d`. */
 	readonly olderThan?: string;
+	/** Only environments whose newest `up` is older than their `ttl`. */
+	readonly expired?: boolean;
 	/** Asked once, with the plans of all that would be destroyed. False cancels. */
 	readonly confirm?: (plans: readonly Plan[]) => boolean | Promise<boolean>;
 }
-export interface FleetReport {
+export interface FleetPlan {
 	readonly version: 1;
-	/** The worst of its environments'. */
-	readonly result: Result;
-	readonly exitCode: number;
-	readonly environments: readonly Report[];
+	readonly environments: readonly Plan[];
 	/** Environments that were found, and left alone. */
 	readonly skipped: readonly {
 		readonly environment: string;
@@ -758,15 +842,100 @@ export interface FleetReport {
 	}[];
 	/** Why some environments couldn't even be planned. */
 	readonly blockers: readonly Blocker[];
-	/** About the options that the call was given. */
+	/** About the options that the call was given, and globs that match nothing. */
 	readonly warnings?: readonly string[];
+}
+export interface FleetReport extends Omit<FleetPlan, "environments">, RunOrigin {
+	/** The worst of its environments'. */
+	readonly result: Result;
+	readonly exitCode: number;
+	readonly start?: string;
+	readonly end?: string;
+	/** In natural order. Each has its own `start` and `end`, without the time that it waited for the others. */
+	readonly environments: readonly Report[];
 }
 /**
  * Destroys many environments under one confirmation and one concurrency limit. A failure in one doesn't stop the
- * others, and a stack that two of them share is kept.
+ * others, a stack that two of them share is kept, and an environment that is held is skipped.
  * @throws {@link UnwindError} on bad input, or without a `pulumi` or a login.
  */
-export declare function destroyFleet(given: FleetOptions): Promise<FleetReport>;
+export declare function destroyFleet(options: FleetOptions): Promise<FleetReport>;
+/**
+ * The plans that {@link destroyFleet} would run with these options. Changes nothing.
+ * @throws {@link UnwindError} as {@link destroyFleet} does.
+ */
+export declare const planFleet: (options: FleetOptions) => Promise<FleetPlan>;
+export interface Hold {
+	/** ISO 8601. Absent where a stack's tags can't be read or understood, which counts as a hold without end. */
+	readonly until?: string;
+	readonly by?: string;
+	readonly reason?: string;
+}
+export interface HoldOptions extends Pick<CommonOptions, "config" | "stack" | "env" | "signal"> {
+	/** How long from now, such as `2d`. It replaces any earlier hold. */
+	readonly for?: string;
+	readonly reason?: string;
+	/** Ends the hold. Give either this or `for`. */
+	readonly release?: boolean;
+}
+export interface HoldResult {
+	readonly version: 1;
+	readonly environment: string;
+	/** Absent after a release. */
+	readonly hold?: Hold;
+	/** The stacks whose tag was written and read back. */
+	readonly stacks: readonly string[];
+	readonly warnings: readonly string[];
+}
+/**
+ * Exempts an environment from fleets for a while, or ends that. The hold is a tag on each stack that the environment
+ * doesn't share, so every machine sees it. It loads no plug-in, opens no tunnel and runs no hook.
+ * @throws {@link UnwindError} on bad input, without a stack to tag, or where any tag wasn't saved.
+ */
+export declare function hold(options: HoldOptions): Promise<HoldResult>;
+export interface ListOptions extends Pick<CommonOptions, "config" | "env" | "signal"> {
+	/** Names and globs. By default, all environments: on your backend, and on that of each key of `environments`. */
+	readonly stacks?: readonly string[];
+}
+export interface ListedEnvironment {
+	readonly environment: string;
+	readonly backend: string;
+	/** Those that exist, without the ones that it shares with other environments. */
+	readonly stacks: readonly {
+		readonly component: string;
+		/** `organization/project/stack`. */
+		readonly stack: string;
+		readonly state: "live" | "empty" | "unreadable";
+		readonly resources: number;
+		readonly lock?: {
+			readonly holder: string;
+			readonly since?: string;
+		};
+	}[];
+	readonly resources: number;
+	/** When its newest `up` began, among the stacks that a fleet would destroy. Absent where that isn't known. */
+	readonly deployedAt?: string;
+	/** `deployedAt` plus its `ttl`. A protected environment has none. */
+	readonly expiresAt?: string;
+	/** `expiresAt` has passed. A hold keeps it all the same. */
+	readonly expired: boolean;
+	readonly protected: boolean;
+	readonly hold?: Hold;
+}
+export interface EnvironmentList {
+	readonly version: 1;
+	/** In natural order: pr-2 before pr-10. */
+	readonly environments: readonly ListedEnvironment[];
+	/** What couldn't be read. */
+	readonly blockers: readonly Blocker[];
+	readonly warnings: readonly string[];
+}
+/**
+ * Every environment with its stacks, age, expiry, hold and locks, from the backend alone. It loads no plug-in, opens no
+ * tunnel, runs no hook and needs no passphrase.
+ * @throws {@link UnwindError} on bad input, or without a `pulumi` or a login.
+ */
+export declare function list({ stacks, env, signal, ...options }: ListOptions): Promise<EnvironmentList>;
 export interface RestoreOptions extends Pick<CommonOptions, "env" | "signal">, Pick<DestroyOptions, "backupDir"> {
 	/** A file that a report lists under `backups`. */
 	readonly file: string;
@@ -805,14 +974,29 @@ export interface Status {
 	readonly environment: string;
 	readonly backend: string;
 	readonly components: readonly ComponentStatus[];
-	/** About the options that the call was given. */
+	/** About the options that the call was given, and a name that matches nothing. */
 	readonly warnings?: readonly string[];
+}
+export interface FleetStatus {
+	readonly version: 1;
+	/** In natural order. */
+	readonly environments: readonly Status[];
+	/** Why some environments couldn't be inspected. */
+	readonly blockers: readonly Blocker[];
+	readonly warnings: readonly string[];
 }
 /**
  * What an environment holds now, whether its endpoints answer, and what its clusters have left behind. Changes nothing.
  * @throws {@link UnwindError} on bad input, or without a `pulumi` or a login.
  */
 export declare const status: (options: CommonOptions) => Promise<Status>;
+/**
+ * The {@link status} of each environment that these names and globs stand for, protected and held ones included.
+ * @throws {@link UnwindError} as {@link status} does.
+ */
+export declare function statusFleet(options: Omit<CommonOptions, "stack"> & {
+	readonly stacks: readonly string[];
+}): Promise<FleetStatus>;
 /**
  * Reads and checks a config file: this one, or else the nearest `unwind.yaml`, `.yml` or `.json` at or above the
  * working folder.

@@ -105,6 +105,8 @@ export interface Provider {
 	 * Retained entries are also asked about in preflight, and again at the end of the run.
 	 */
 	observe?(stack: StackView, resources: readonly Resource[], context: ProviderContext): Promise<Observation[]>;
+	/** Changes nothing. Where this stack's workloads can be reached. Called only if some stack uses a service. */
+	exposes?(stack: StackView, context: ProviderContext): Promise<readonly ExposedAddress[]>;
 	/** What `unwind status` adds for a live stack, such as leftovers. Changes nothing. */
 	survey?(stack: StackView, context: ProviderContext): Promise<Findings>;
 	/** Asks a cloud about the host of another provider's dead endpoint. Undefined where it has no hint to follow. */
@@ -137,8 +139,10 @@ export interface ProviderContext {
 	readonly signal: AbortSignal;
 	/** Whether this risk was accepted for this component. */
 	forced(word: ForceWord): boolean;
-	/** Computes a value once per key and run, so that stacks share clients, probes and discovery. */
+	/** Computes a value once per key and run, so that stacks with the same variables share clients and probes. */
 	once<T>(key: string, compute: () => Promise<T>): Promise<T>;
+	/** Like `once`, but also shared with components that have other variables. */
+	readonly onceForAll?: ProviderContext["once"];
 	/** Keeps a credential out of every event and report. */
 	readonly conceal: (secret: string) => void;
 	/** How long controllers get before `--force finalizers` strips their finalizers. */
@@ -185,6 +189,8 @@ export interface Findings {
 export interface Endpoint {
 	/** Without credentials. The core compares it with the addresses that other stacks serve. */
 	readonly url: string;
+	/** For a service with several servers: the others. It is dead only if all of them are. */
+	readonly otherUrls?: readonly string[];
 	/** Shown beside it in the plan, such as an account and region. */
 	readonly detail?: string;
 	/** URNs of the provider resources that talk to it. */
@@ -205,12 +211,31 @@ export interface Endpoint {
 	 * - `cloud`: nothing hosts it.
 	 */
 	readonly kind: "cluster" | "service" | "cloud";
+	/** For a service: `hostedBy` may have been written for another one, so it counts only if that host exposes `url`. */
+	readonly hostMustExpose?: boolean;
 	/** For `findHost`: names from its settings, and the command and variables that fetch its credentials. */
 	readonly hostHints?: {
 		readonly names?: readonly string[];
 		readonly args?: readonly string[];
 		readonly env?: Readonly<Record<string, string>>;
 	};
+}
+/** An address that leads to something which a stack runs. A stack that uses a service there is destroyed before it. */
+export interface ExposedAddress {
+	/** A DNS name or an IP address. */
+	readonly host: string;
+	/** By default, any. */
+	readonly ports?: readonly number[];
+	/** A prefix, where only some paths lead there. */
+	readonly path?: string;
+	/** What exposes it, such as `Service db/postgres`. */
+	readonly object: string;
+}
+/** What holds a service's data and outlives the run. */
+export interface KeptStore {
+	readonly name: string;
+	/** The flag that would leave the stack's resources in it, such as `--preserve keycloak`. */
+	readonly flag: string;
 }
 /** What `inspect` learns of one stack. */
 export interface Facts extends Findings {
@@ -246,6 +271,8 @@ export interface DestroyContext {
 	readonly backends: readonly string[];
 	/** Whether a state proves that the server at this address is destroyed in this run. */
 	ends(url: string): boolean;
+	/** What holds the data of the service at this address, if that stays. */
+	keptStore(url: string): KeptStore | undefined;
 	/** Whether the provider of some stack that goes will look for this cloud volume. */
 	sweepsVolume(id: string): boolean;
 	/** This stage or a later one has other stacks of an earlier phase, which may need what runs on these endpoints. */
@@ -329,5 +356,35 @@ export interface Observation {
 	/** Why it is unknown, or what holds it. Entries with the same reason share one line of the report. */
 	readonly reason?: string;
 }
+/** One provider resource, as its process sees it. */
+export interface ServiceSettings {
+	/** A setting as the state records it, or else the first of these variables that is set. A list or block is JSON. */
+	readonly setting: (name: string, ...variables: string[]) => string | undefined;
+	readonly env: StackView["env"];
+	/** The entries that a destroy asks this provider resource to delete. */
+	readonly resources: readonly Resource[];
+}
+export interface HostedService {
+	/** The Pulumi package, such as `postgresql`. */
+	readonly name: string;
+	/** Its name in messages; by default, `name`. */
+	readonly title?: string;
+	/**
+	 * The server's URL, or one for each of its servers. An `http` or `https` URL is probed with a GET. Any other, such as
+	 * `redis://cache:6379`, must have a port, and is probed by connecting to it.
+	 */
+	readonly address: (settings: ServiceSettings) => string | readonly string[] | undefined;
+	/** Why a probe of that address would say nothing about this provider resource, as when it has a proxy of its own. */
+	readonly unprobed?: (settings: ServiceSettings) => string | false | undefined;
+	/** For HTTP: a path that needs no login, and that the server itself never answers with 502, 503 or 504. */
+	readonly healthPath?: string;
+	/** For other protocols: bytes that make the server answer, where it doesn't speak first. */
+	readonly greeting?: Uint8Array;
+}
+/**
+ * A provider that probes the service in preflight, destroys its resources before Kubernetes' and before the stack that
+ * exposes its address, and applies the rules for an API that doesn't answer.
+ */
+export declare function hostedService(service: HostedService): Provider;
 
 export {};

@@ -33,8 +33,10 @@ interface ProviderContext {
 	readonly signal: AbortSignal;
 	/** Whether this risk was accepted for this component. */
 	forced(word: ForceWord): boolean;
-	/** Computes a value once per key and run, so that stacks share clients, probes and discovery. */
+	/** Computes a value once per key and run, so that stacks with the same variables share clients and probes. */
 	once<T>(key: string, compute: () => Promise<T>): Promise<T>;
+	/** Like `once`, but also shared with components that have other variables. */
+	readonly onceForAll?: ProviderContext["once"];
 	/** Keeps a credential out of every event and report. */
 	readonly conceal: (secret: string) => void;
 	/** How long controllers get before `--force finalizers` strips their finalizers. */
@@ -77,6 +79,8 @@ interface Findings {
 interface Endpoint {
 	/** Without credentials. The core compares it with the addresses that other stacks serve. */
 	readonly url: string;
+	/** For a service with several servers: the others. It is dead only if all of them are. */
+	readonly otherUrls?: readonly string[];
 	/** Shown beside it in the plan, such as an account and region. */
 	readonly detail?: string;
 	/** URNs of the provider resources that talk to it. */
@@ -97,6 +101,8 @@ interface Endpoint {
 	 * - `cloud`: nothing hosts it.
 	 */
 	readonly kind: "cluster" | "service" | "cloud";
+	/** For a service: `hostedBy` may have been written for another one, so it counts only if that host exposes `url`. */
+	readonly hostMustExpose?: boolean;
 	/** For `findHost`: names from its settings, and the command and variables that fetch its credentials. */
 	readonly hostHints?: {
 		readonly names?: readonly string[];
@@ -243,6 +249,19 @@ type EventBody =
 	readonly type: "warning";
 	readonly component?: string;
 	readonly message: string;
+}
+/** A line that Pulumi or a tunnel printed. It is given only with the option `verbose`. */
+ | {
+	readonly type: "log";
+	readonly component?: string;
+	readonly line: string;
+}
+/** A step has shown nothing for `silentMs`. `lines` are the last that it printed. */
+ | {
+	readonly type: "quiet";
+	readonly component?: string;
+	readonly silentMs: number;
+	readonly lines: readonly string[];
 }
 /** A line that a hook printed. */
  | {

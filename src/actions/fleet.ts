@@ -183,6 +183,7 @@ async function withPlannedFleet<T>(
 /** Resolves to the report, or to why the environment is skipped after all. */
 async function runMember({ execution, age }: Member, slots: LimitFunction): Promise<Report | string> {
   const { run, planned } = execution;
+  await execution.openTunnels();
   // The check takes a slot and hands it to the first step, so that no wait comes between the two.
   const freeSlot = await new Promise<() => void>((taken) => void slots(() => new Promise<void>((free) => taken(free))));
   const start = new Date().toISOString();
@@ -194,6 +195,8 @@ async function runMember({ execution, age }: Member, slots: LimitFunction): Prom
     if (reason) return reason;
     let steps = 0;
     await execution.runSteps((work) => (steps++ === 0 ? work().finally(freeSlot) : slots(work)));
+  } catch (error) {
+    execution.fail(error);
   } finally {
     freeSlot();
   }

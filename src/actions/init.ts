@@ -75,7 +75,7 @@ export async function init({ dir, folders, confirmHost, ...options }: InitOption
   const { edges, notes: cycles } = withoutCycles(names, findEdges(stacks, hosting));
   const components: DiscoveredComponent[] = [];
   for (const [index, component] of discovered.entries()) {
-    components.push(await place(component, stacks[index] as InspectedStack, edges, hosting, confirmHost));
+    components.push(await placeComponent(component, stacks[index] as InspectedStack, edges, hosting, confirmHost));
   }
   const stageOf = assignStages(graphOf(names, edges), new Set(names), "destroy");
   const stages = [...new Set(stageOf.values())]
@@ -136,7 +136,8 @@ export async function placeComponent(
   const isConfirmed = likelyHost !== undefined && (await confirmHost?.({ component: name, host: likelyHost, urls }));
   // Naming the cluster's owner would also allow forgetting a service that it exposes, and only the user can vouch for that.
   const owner = only(endpoints.flatMap(ownersOf));
-  const isUntouchedByOwner = (it: Endpoint): boolean => it.hostMustExpose === true && !inferredOf(it).includes(owner ?? "");
+  const isUntouchedByOwner = (it: Endpoint): boolean =>
+    it.hostMustExpose === true && !inferredOf(it).includes(owner ?? "");
   const certainHost = likelyHost === undefined && unowned.every(isUntouchedByOwner) ? owner : undefined;
   const hostedBy = isConfirmed ? likelyHost : certainHost;
 

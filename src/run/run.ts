@@ -150,7 +150,12 @@ export class Run implements RunContext {
 
   #startClock(used: number): Deadline {
     const { signal, killSignal } = this.options;
-    return deadline([signal, killSignal, this.#abandoned.signal], { of: "the run", setting: "--timeout", total: this.limits.timeout, used });
+    return deadline([signal, killSignal, this.#abandoned.signal], {
+      of: "the run",
+      setting: "--timeout",
+      total: this.limits.timeout,
+      used,
+    });
   }
 
   /** Stops the runs' clocks while `work` goes on, since the time that a person takes to answer doesn't count. */

@@ -18,7 +18,10 @@ describe("logs, and the hooks that close a run", () => {
       environments: { dev: { hooks: closing("dev"), ...environment } },
     });
   const called = async () =>
-    (await readFile(calls, "utf8").catch(() => "")).replace(/ +"result": "(.*)",/g, " ($1)").split("\n").filter(Boolean);
+    (await readFile(calls, "utf8").catch(() => ""))
+      .replace(/ +"result": "(.*)",/g, " ($1)")
+      .split("\n")
+      .filter(Boolean);
   const afterFailure = (outcome, result) => [
     ...["onFailure", "finally"].map((name) => `app ${name} ${outcome} (${result})`),
     ...["onFailure", "finally"].map((name) => `dev ${name} ${result} (${result})`),
@@ -92,7 +95,10 @@ describe("logs, and the hooks that close a run", () => {
   });
 
   it("runs the environment's when no plan can be made", async () => {
-    await world.configure({ components: { app: { dir: "missing" } }, environments: { dev: { hooks: closing("dev") } } });
+    await world.configure({
+      components: { app: { dir: "missing" } },
+      environments: { dev: { hooks: closing("dev") } },
+    });
     await assert.rejects(world.destroy(), { code: "config" });
     assert.deepEqual(await called(), ["dev onFailure refused (refused)", "dev finally refused (refused)"]);
   });
@@ -107,7 +113,9 @@ describe("logs, and the hooks that close a run", () => {
   });
 
   it("runs only finally after a success, and fails the run but not the component if that fails", async () => {
-    await configure(undefined, { hooks: { onFailure: record("dev onFailure"), finally: "echo upload failed; exit 1" } });
+    await configure(undefined, {
+      hooks: { onFailure: record("dev onFailure"), finally: "echo upload failed; exit 1" },
+    });
     const lines = [];
     const report = await world.destroy({ verbose: true, onEvent: (it) => it.type === "log" && lines.push(it.line) });
     assert.deepEqual(await called(), ["app finally destroyed (succeeded)"]);

@@ -24,7 +24,10 @@ describe("tunnels", () => {
   // One deployment serves all but the last of these, in order.
   describe("to a cluster and a database", () => {
     let world, apiPort, dbPort, toCluster;
-    const [namespace, roles] = [{ apiVersion: "v1", kind: "Namespace", metadata: { name: unique("tunnel") } }, [unique("one"), unique("two")]];
+    const [namespace, roles] = [
+      { apiVersion: "v1", kind: "Namespace", metadata: { name: unique("tunnel") } },
+      [unique("one"), unique("two")],
+    ];
     const configure = (connect) =>
       world.configure({
         components: { apps: {}, roles: { dependsOn: "apps", connect } },
@@ -40,8 +43,7 @@ describe("tunnels", () => {
       const kubeconfig = kube.kubeconfig.replace(kube.server, `https://127.0.0.1:${apiPort}`);
       const components = {
         apps: {
-          program: async () =>
-            void declarer({ kubeconfig })(namespace),
+          program: async () => void declarer({ kubeconfig })(namespace),
         },
         roles: {
           dependsOn: "apps",

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { placeComponent } from "../../../src/actions/init.js";
 import { findCycle } from "../../../src/core/collections/graph.js";
 import { destroyMessage, recordEndedEndpoints } from "../../../src/core/endpoints/ends-record.js";
 import { Hosting } from "../../../src/core/endpoints/hosting.js";
@@ -32,6 +33,17 @@ describe("an inferred host", () => {
     assert.deepEqual(verdict([apps(), using("roles", service(DB))]), ["endpoint-dead"]);
     assert.deepEqual(verdict([apps(), using("sso", service(DB, { hostMustExpose: false }))]), ["endpoint-dead"]);
     assert.deepEqual(edges(apps(), using("roles", service(DB), { independentOf: "apps" })), []);
+  });
+
+  it("isn't written as hostedBy unasked, even where it also owns the stack's cluster", async () => {
+    const cluster = exposing("cluster", "vault.test", {}, { facts: { serves: [{ url: KUBE, ends: true }] } });
+    async function written(...services) {
+      const stacks = [cluster, apps(), using("config", [onCluster, ...services])];
+      const component = { name: "config", config: {}, notes: [] };
+      return (await placeComponent(component, stacks[2], scopeDestroy(stacks, {}).edges, new Hosting(stacks))).config;
+    }
+    assert.deepEqual(await written(), { hostedBy: "cluster" });
+    assert.equal((await written(service("https://vault.test"), service(DB))).hostedBy, undefined);
   });
 
   it("must match the name, the port and a whole part of the path", () => {
