@@ -21,7 +21,12 @@ describe("components with variables and backends of their own", () => {
     const config = {
       baseDir: world.dir,
       components: {
-        network: { program, hooks, backend: "file://network", env: { PULUMI_CONFIG_PASSPHRASE_FILE: "secrets/network" } },
+        network: {
+          program,
+          hooks,
+          backend: "file://network",
+          env: { PULUMI_CONFIG_PASSPHRASE_FILE: "secrets/network" },
+        },
         app: { program, hooks, dependsOn: "network", envFile: "app.env", env: { ACCOUNT: "apps" } },
       },
       environments: { dev: { env: { ACCOUNT: "main", REGION: "north" } } },
@@ -39,9 +44,12 @@ describe("components with variables and backends of their own", () => {
     const onEvent = (event) => event.type === "output" && printed.push(event.line);
     const options = { config, stack: "dev", env: world.env };
     const saved = async (folder, project) =>
-      JSON.parse(await readFile(join(folder, `.pulumi/stacks/${project}/dev.json`), "utf8")).checkpoint.latest.resources;
+      JSON.parse(await readFile(join(folder, `.pulumi/stacks/${project}/dev.json`), "utf8")).checkpoint.latest
+        .resources;
     const counts = async () =>
-      [await saved(join(world.dir, "network"), "network"), await saved(world.backendDir, "app")].map((it) => it?.length);
+      [await saved(join(world.dir, "network"), "network"), await saved(world.backendDir, "app")].map(
+        (it) => it?.length,
+      );
 
     assert.deepEqual(blockers(await deploy(options)), []);
     const report = await destroy({ ...options, force: ["protected"], providers: [asksOnce], onEvent });

@@ -23,7 +23,10 @@ describe("a run's log", () => {
     const { log, tail } = logOf(Array.from({ length: 3000 }, (_, index) => `${index} ${"x".repeat(10_000)}`));
     assert.equal(dirname(dirname(log)), root);
     assert.ok(statSync(log).size < 6_000_000);
-    assert.match(readFileSync(log, "utf8"), /\n0 x+…\n[^]*# \d+ lines are left out here\n2800 x[^]*\n2999 x+…\n# failed/);
+    assert.match(
+      readFileSync(log, "utf8"),
+      /\n0 x+…\n[^]*# \d+ lines are left out here\n2800 x[^]*\n2999 x+…\n# failed/,
+    );
     assert.match(tail.at(-1), /^2999 /);
   });
 
