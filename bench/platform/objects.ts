@@ -63,6 +63,22 @@ export class LivePlatform {
     return (state) => [...uids].reduce((text, [before, after]) => text.replaceAll(before, after), state);
   }
 
+  /**
+   * Kubernetes' garbage collector looks for new kinds only every 30 seconds, and a foreground delete of an instance waits
+   * for it. A real platform's CRDs are older than that.
+   */
+  async awaitCollector(): Promise<void> {
+    const metadata = { namespace: "default", name: "probe" };
+    const probes = KINDS.map((kind) => ({ apiVersion: `${this.layout.group}/v1`, kind, metadata }));
+    for (const probe of probes) {
+      await this.replicas.api("POST", collectionOf(probe), probe);
+      await this.replicas.api("DELETE", pathOf(probe), { propagationPolicy: "Foreground" });
+      const look = async (): Promise<string | undefined> =>
+        (await this.replicas.api("GET", pathOf(probe))) && probe.kind;
+      if (await waitFor(look, { within: 120_000, maxPause: 500 })) throw new Error(`No ${probe.kind} is collected.`);
+    }
+  }
+
   /** Stands in for the CRDs' operator while `work` runs. */
   async withOperator<T>(work: () => Promise<T>): Promise<T> {
     let isDone = false;

@@ -71,6 +71,7 @@ export async function pulumiPlatform(bench: Bench, model: string): Promise<{ pro
         const path = join(dir, ".pulumi/stacks", name, "dev.json");
         await writeFile(path, withNewUids(await readFile(path, "utf8")));
       }
+      await live.awaitCollector();
       return { run: () => live.withOperator(() => act(dir)), isGone: () => live.isGone() };
     };
   return {

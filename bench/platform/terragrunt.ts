@@ -43,6 +43,7 @@ export async function terragruntPlatform(bench: Bench, dir: string): Promise<Con
   return async () => {
     if (!isApplied) await units.restoreStates(await live.recreate());
     isApplied = false;
+    await live.awaitCollector();
     return { run: () => live.withOperator(units.destroy), isGone: () => live.isGone() };
   };
 }
