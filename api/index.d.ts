@@ -820,17 +820,19 @@ export interface DrainReport extends DrainPlan {
  */
 export declare function drain(options: DrainOptions): Promise<DrainReport>;
 export interface FleetOptions extends Omit<DestroyOptions, "stack" | "confirm" | "remote"> {
-	/**
-	 * Names and globs. A glob matches within one organisation, and never a protected environment. Only `expired` can do
-	 * without them; an empty list is a fleet with nothing to do.
-	 */
-	readonly stacks?: readonly string[];
+	/** Names and globs. A glob matches within one organisation, and never a protected environment. It may be empty. */
+	readonly stacks: readonly string[];
 	/** Only environments whose newest `up`, among the stacks that would go, is older than this, such as `7d`. */
 	readonly olderThan?: string;
 	/** Only environments whose newest `up` is older than their `ttl`. */
 	readonly expired?: boolean;
 	/** Asked once, with the plans of all that would be destroyed. False cancels. */
 	readonly confirm?: (plans: readonly Plan[]) => boolean | Promise<boolean>;
+}
+/** Without `stacks`, every key of `environments` that has a `ttl` is swept. */
+export interface ExpiryOptions extends Omit<FleetOptions, "stacks"> {
+	readonly stacks?: readonly string[];
+	readonly expired: true;
 }
 export interface FleetPlan {
 	readonly version: 1;
@@ -859,12 +861,12 @@ export interface FleetReport extends Omit<FleetPlan, "environments">, RunOrigin 
  * others, a stack that two of them share is kept, and an environment that is held is skipped.
  * @throws {@link UnwindError} on bad input, or without a `pulumi` or a login.
  */
-export declare function destroyFleet(options: FleetOptions): Promise<FleetReport>;
+export declare function destroyFleet(options: FleetOptions | ExpiryOptions): Promise<FleetReport>;
 /**
  * The plans that {@link destroyFleet} would run with these options. Changes nothing.
  * @throws {@link UnwindError} as {@link destroyFleet} does.
  */
-export declare const planFleet: (options: FleetOptions) => Promise<FleetPlan>;
+export declare const planFleet: (options: FleetOptions | ExpiryOptions) => Promise<FleetPlan>;
 export interface Hold {
 	/** ISO 8601. Absent where a stack's tags can't be read or understood, which counts as a hold without end. */
 	readonly until?: string;

@@ -26,8 +26,9 @@ const { values, positionals } = parseArgs({
 const rounds = Number(values.rounds);
 const newest = await ensure(newestPulumi, cacheFolder(), progressOn(process.stderr));
 const servers = await testServers();
-// The tests tune Go's garbage collector, and users don't.
-const env = { ...servers.env, PATH: `${join(newest, "bin")}:${servers.env.PATH}`, GOGC: "100" };
+// The tests tune Go's garbage collector and reuse derived keys, and users don't.
+const untuned = { GOGC: "100", LAB_KEY_CACHE: "", NODE_OPTIONS: "" };
+const env = { ...servers.env, ...untuned, PATH: `${join(newest, "bin")}:${servers.env.PATH}` };
 const bench = new Bench(new Replicas(servers), env);
 const scratch = await mkdtemp(join(tmpdir(), "unwind-bench-"));
 

@@ -1,20 +1,28 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { copyFile, cp, link, mkdir, readdir, rename, rm, symlink } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { execa } from "execa";
 import type { InstallContext, Part } from "./cache.js";
 import { condaPart } from "./conda.js";
 import { findGo, GO_ENV, QUICK_BUILD } from "./go-compiler.js";
 
 const SOURCES = join(import.meta.dirname, "go");
-const KUBERNETES_SDK = { module: "github.com/pulumi/pulumi-kubernetes/sdk/v4", version: "v4.24.0" };
+/** Modules that the engine is built with a copy of. In each, the file at `path` comes from `go/NAME.txt`. */
+const PATCHED = [
+  { module: "github.com/pulumi/pulumi-kubernetes/sdk/v4", version: "v4.24.0", path: "go/kubernetes/yaml/v2/kinds.go" },
+  { module: "golang.org/x/crypto", version: "v0.47.0", path: "pbkdf2/pbkdf2.go" },
+];
 const LINKER_FLAGS = [
   "-s -w",
   "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=3.218.0",
   "-X github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=4.24.1",
 ];
-// Pulumi's own packages are optimised, as the tests spend most of their time there.
-const COMPILER_FLAGS = [...QUICK_BUILD, "-gcflags=github.com/pulumi/pulumi/...=-dwarf=false"];
+/** The tests spend most of their time in Pulumi's own packages and in these parsers, so they are optimised. */
+const OPTIMISED = [
+  ...["github.com/pulumi", "google.golang.org/protobuf", "gopkg.in", "go.yaml.in", "github.com/santhosh-tekuri"],
+  ...["github.com/nbutton23", "github.com/ccojocar", "github.com/google/gnostic-models", "sigs.k8s.io/json"],
+];
+const COMPILER_FLAGS = [...QUICK_BUILD, ...OPTIMISED.map((prefix) => `-gcflags=${prefix}/...=-dwarf=false`)];
 const BRIDGED = { aws: "6.46.0", keycloak: "5.7.0", random: "3.9.0" };
 
 const terraformProviders = condaPart(
@@ -30,7 +38,7 @@ const terraformProviders = condaPart(
 export const pulumiFromSource: Part = {
   name: "pulumi-source",
   title: "Pulumi, built from Go modules",
-  pins: [sourceTexts(), KUBERNETES_SDK, LINKER_FLAGS, terraformProviders.pins],
+  pins: [sourceTexts(), PATCHED, LINKER_FLAGS, terraformProviders.pins],
   async install(context) {
     const bin = join(context.dir, "bin");
     const work = join(context.dir, "work");
@@ -93,12 +101,15 @@ async function buildHost(context: InstallContext, compiler: string, work: string
 
 async function buildEngine(context: InstallContext, compiler: string, work: string, bin: string): Promise<void> {
   const options = { cwd: join(work, "engine"), env: GO_ENV };
-  const sdk = `${KUBERNETES_SDK.module}@${KUBERNETES_SDK.version}`;
-  await context.run(compiler, ["mod", "download", sdk], { ...options, cwd: work });
   const modules = (await execa(compiler, ["env", "GOMODCACHE"])).stdout;
-  await context.run("cp", ["-r", "--no-preserve=mode", join(modules, sdk), join(work, "sdk")]);
-  await copyFile(join(work, "kinds.go.txt"), join(work, "sdk/go/kubernetes/yaml/v2/kinds.go"));
-  await context.run(compiler, ["mod", "edit", "-replace", `${KUBERNETES_SDK.module}=../sdk`], options);
+  for (const { module, version, path } of PATCHED) {
+    const [release, copy] = [`${module}@${version}`, join(work, module)];
+    await context.run(compiler, ["mod", "download", release], { ...options, cwd: work });
+    await mkdir(dirname(copy), { recursive: true });
+    await context.run("cp", ["-r", "--no-preserve=mode", join(modules, release), copy]);
+    await copyFile(join(work, `${basename(path)}.txt`), join(copy, path));
+    await context.run(compiler, ["mod", "edit", "-replace", `${module}=../${module}`], options);
+  }
 
   const commands = [
     "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",

@@ -166,6 +166,7 @@ describe("order and reruns", () => {
     const world = await createWorld();
     await world.up("app", empty);
     await world.up("app", empty, { stack: "mine" });
+    await world.pulumi("app", ["stack", "select", "mine"]);
     await world.configure({ components: { app: { dir: "projects/app" } } });
     const folder = join(world.dir, "projects/app");
     const files = async () => Promise.all((await readdir(folder)).map((name) => readFile(join(folder, name), "utf8")));

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { parse as parseDotenv } from "dotenv";
 import { execa } from "execa";
 import { ROOT } from "../../lab/checkout.js";
+import { testServers } from "./servers.js";
 
 /** `env` is laid over this process's environment. */
 export async function createCheckout({ env: extra = {} } = {}) {
@@ -17,7 +18,9 @@ export async function createCheckout({ env: extra = {} } = {}) {
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
-  const env = { ...process.env, LAB_OFFLINE: "1", AWS_EC2_METADATA_DISABLED: "true", ...extra };
+  const { GOGC, LAB_KEY_CACHE, NODE_OPTIONS } = (await testServers()).env;
+  const tuning = { GOGC, LAB_KEY_CACHE, NODE_OPTIONS };
+  const env = { ...process.env, ...tuning, LAB_OFFLINE: "1", AWS_EC2_METADATA_DISABLED: "true", ...extra };
   const plain = { extendEnv: false, reject: false, all: true, stdin: "ignore" } as const;
 
   const checkout = {

@@ -9,6 +9,7 @@ import { awsAccess, startAws, type AwsAccess } from "../../lab/servers/aws.js";
 import { keycloakIsReady, launchKeycloak } from "../../lab/servers/keycloak.js";
 import { newClusterIdentity, startKubernetes } from "../../lab/servers/kubernetes.js";
 import { answers, freePort, LOOPBACK } from "../../lab/servers/network.js";
+import "./key-cache.cjs";
 
 export interface TestCluster {
   server: string;
@@ -36,7 +37,11 @@ let shared: Promise<TestServers> | undefined;
 
 /** The set that mocha's global fixture or `npm run test:servers` keeps up; failing that, one that ends with us. */
 export function testServers(): Promise<TestServers> {
-  shared ??= runningServers().then(async (running) => running ?? (await startServers()).servers);
+  shared ??= runningServers().then(async (running) => {
+    const servers = running ?? (await startServers()).servers;
+    process.env.LAB_KEY_CACHE = servers.env.LAB_KEY_CACHE;
+    return servers;
+  });
   return shared;
 }
 
@@ -116,7 +121,8 @@ async function startServers() {
   ]);
 
   const aws = awsAccess(awsPort);
-  const home = join(dir, "home");
+  const [home, keys] = [join(dir, "home"), join(dir, "keys")];
+  await mkdir(keys);
   const env = {
     ...(await toolEnvironment(toolchain, home, aws)),
     ...secret,
@@ -125,6 +131,8 @@ async function startServers() {
     LAB_OFFLINE: "1",
     // Most of these Go programs live for less than a second, and collecting their garbage takes a fifth of that.
     GOGC: "400",
+    LAB_KEY_CACHE: keys,
+    NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "key-cache.cjs"))}`,
   };
   const servers: TestServers = { env, kube, keycloak: { url: `http://${LOOPBACK}:${keycloakPort}`, ...admin }, aws };
   async function stop() {
