@@ -21,10 +21,12 @@ const NARROWEST = 20;
 
 /** Breaks long lines between words, and indents what follows. A word that is too long, such as a path, stays whole. */
 export const wrap = (text: string, columns: number): string =>
-  text.replace(/^( *)(.+)$/gm, (line, margin: string, rest: string) => {
+  // Colour codes may stand among the spaces that a line starts with.
+  text.replace(/^((?: |\p{Cc}\[[\d;]*m)*)(.+)$/gmu, (line, start: string, rest: string) => {
     if (stripVTControlCharacters(line).length <= columns) return line;
+    const margin = stripVTControlCharacters(start);
     const room = Math.max(columns - margin.length - 2, NARROWEST);
-    return margin + wrapAnsi(rest, room).replaceAll("\n", `\n${margin}  `);
+    return start + wrapAnsi(rest, room).replaceAll("\n", `\n${margin}  `);
   });
 
 /** A log has no width, and keeps its lines whole so that they can be searched. */

@@ -106,6 +106,12 @@ describe("the screen", () => {
   const plan = planOf("./backup.sh");
   const event = (body) => ({ environment: "dev", time: new Date(0).toISOString(), ...body });
 
+  it("keeps an indent that is partly coloured", () =>
+    assert.equal(
+      wrap("  \u001b[2m  one two three four five six seven\u001b[22m", 26),
+      "  \u001b[2m  one two three four\n      five six seven\u001b[22m",
+    ));
+
   it("wraps between words, under the line's own indent, and leaves a long path whole", () =>
     assert.equal(
       wrap("  one two three four five six seven /a/path/that/is/longer/than/the/screen\nshort", 26),
