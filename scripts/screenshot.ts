@@ -60,7 +60,7 @@ while (!text.includes("demo ended")) {
   const lines = stdout.trimEnd().split("\n");
   text = stripVTControlCharacters(stdout);
   // The middle of a destroy: one component is gone, one waits for the cluster, and one hasn't begun.
-  if (/waiting for Namespace/.test(lines.slice(-5).join("\n"))) chosen = lines.slice(-SHOWN);
+  if (lines.at(-2)?.includes("waiting for Namespace")) chosen = lines.slice(-SHOWN);
 }
 await tmux("kill-server");
 console.log(text.trimEnd());
