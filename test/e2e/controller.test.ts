@@ -572,7 +572,8 @@ describe("the controller", () => {
           [spec.syncPolicy, metadata.annotations, await api.exists(space)],
           [{ automated: { selfHeal: true } }, undefined, false],
         );
-        assert.match(run.steps[0].notes.join("\n"), /Resumed Application default\/shared/);
+        // Once the namespace is gone, another policy's drain may be the one that resumes it, and notes that.
+        assert.match(run.steps[0].notes.join("\n"), /Suspended Application default\/shared/);
       },
 
       async "a chart's pre-delete hook drains a namespace, without the controller"() {

@@ -123,6 +123,7 @@ describe("drain", function () {
     it("suspends what syncs into the namespace, and what would resume that, but nothing else", async () => {
       const suspended = report.notes.flatMap((it) => /^Suspended \S+ gitops\/(\w+)/.exec(it)?.[1] ?? []);
       assert.deepEqual(suspended.sort(), ["all", "flux", "root", "shop"]);
+      assert.ok(report.notes.includes("Resumed Application gitops/shop"));
       assert.ok(!report.warnings.some((it) => it.includes("re-created")));
       for (const it of [shop, root, flux, set]) assert.deepEqual((await api.get(it)).spec, it.spec);
     });
