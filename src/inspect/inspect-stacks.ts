@@ -5,7 +5,7 @@ import type { Endpoint, Facts, Findings, Provider, StackView } from "../core/pro
 import type { InspectedStack, Lock } from "../core/state/inspected-stack.js";
 import { isEmpty, nameOf, resourcesOf, type State } from "../core/state/state.js";
 import { waitFor } from "../core/time/wait.js";
-import { providersFor } from "../providers/index.js";
+import { mayRenewLogin, providersFor } from "../providers/index.js";
 import { revealState } from "../pulumi/stack-secrets.js";
 import type { StackHandle } from "../pulumi/stack.js";
 import type { With } from "./context.js";
@@ -28,8 +28,8 @@ export interface InspectOptions {
   readonly probe: boolean;
   /** Wait a while for locks, and for a service that may be restarting. */
   readonly wait: boolean;
-  /** Hears of each live stack as soon as its locks and state have been read, before it is probed. */
-  readonly onRead?: (stack: OpenedStack) => void;
+  /** Hears of each live stack as soon as Pulumi may run on it: before its probes, unless they may renew a login. */
+  readonly onReady?: (stack: OpenedStack) => void;
 }
 
 type Context = With<
@@ -80,7 +80,8 @@ async function inspectStack(context: Context, located: LocatedStack, options: In
     const closedTunnels = options.probe ? await context.tunnels.openOrAbandon(component, signal) : [];
     const blockers = closedTunnels.map(({ blocker }) => blocker);
     stack = { ...stack, closedTunnels, findings: { notChecked, blockers } };
-    options.onRead?.(stack);
+    const probesFirst = mayRenewLogin(sealed);
+    if (!probesFirst) options.onReady?.(stack);
     if (!options.probe) return stack;
 
     const [state, providers, usesEsc] = await Promise.all([
@@ -93,7 +94,9 @@ async function inspectStack(context: Context, located: LocatedStack, options: In
       provider,
       facts: await askProvider(context, provider, revealed, options.wait && closedTunnels.length === 0),
     }));
-    return { ...revealed, facts: await Promise.all(facts) };
+    const probed = { ...revealed, facts: await Promise.all(facts) };
+    if (probesFirst) options.onReady?.(probed);
+    return probed;
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof UnwindError && FATAL.has(error.code)) throw error;

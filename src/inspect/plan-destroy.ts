@@ -63,9 +63,9 @@ async function planWith(previews: DestroyPreviews, context: RunContext, fleet: F
     stack.handle.workspace.useRecordedSettings(signal);
     previews.start(stack);
   };
-  const onRead = allGo && !claimed.blockers ? prepare : undefined;
+  const onReady = allGo && !claimed.blockers ? prepare : undefined;
   const [stacks] = await Promise.all([
-    inspectStacks(context, located, { probe: true, wait: !options.dryRun && !claimed.blockers, onRead }).then((it) =>
+    inspectStacks(context, located, { probe: true, wait: !options.dryRun && !claimed.blockers, onReady }).then((it) =>
       withExposedAddresses(context, it),
     ),
     // A missing or old Pulumi must show before anything is deleted without it.

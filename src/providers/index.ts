@@ -48,6 +48,9 @@ export async function providersFor(state: State, plugins: readonly Provider[]): 
   );
 }
 
+/** If so, Pulumi must wait for the probes, or both would spend the same refresh token. */
+export const mayRenewLogin = (state: State): boolean => MANIFESTS.some((it) => it.mayRenewLogin?.(state));
+
 /** The providers that may be able to ask a cloud about a dead endpoint's host. */
 export const hostFinders = async (plugins: readonly Provider[]): Promise<Provider[]> => [
   ...(await load(builtInsBeside(plugins).filter(({ findsHosts }) => findsHosts))),

@@ -1,14 +1,17 @@
 // unwind gets through to a server wherever Pulumi's providers do, and concludes nothing from a proxy that fails.
 import assert from "node:assert/strict";
 import { readFile, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { decodeJwt } from "jose";
 import { lt } from "semver";
 import { stringify } from "yaml";
 import { keycloakAdmin, groupsProgram } from "../support/keycloak.js";
 import * as k from "../support/kube.js";
 import { declarer } from "../support/kube-stacks.js";
-import { certificateChain, httpProxy, PROXIED_HOST, stopServers, tlsFront } from "../support/network.js";
+import { certificateChain, httpProxy, listen, PROXIED_HOST, stopServers, tlsFront } from "../support/network.js";
 import { blockers, createWorld, removeWorlds, unique } from "../support/world.js";
 
 describe("the route to a server", () => {
@@ -135,10 +138,10 @@ describe("the route to a server", () => {
         },
       ],
     });
-    const issuer = `${world.servers.keycloak.url}/realms/${issuerRealm}`;
+    const tokenEndpoint = `${world.servers.keycloak.url}/realms/${issuerRealm}/protocol/openid-connect/token`;
     const client = { client_id: "kubectl", client_secret: "oidc-client-secret" };
     const body = new URLSearchParams({ grant_type: "client_credentials", scope: "openid", ...client });
-    const tokens = await (await fetch(`${issuer}/protocol/openid-connect/token`, { method: "POST", body })).json();
+    const tokens = await (await fetch(tokenEndpoint, { method: "POST", body })).json();
 
     // The shared API server knows no issuer, so the front lets this one's ID tokens stand for the administrator's.
     function rewrite(headers) {
@@ -151,8 +154,22 @@ describe("the route to a server", () => {
     await writeFile(env.KUBECONFIG, kubeconfigOf(url, chain.root.cert));
     const existing = await deploy([undefined], undefined, env);
 
+    // The issuer is slow, so that a preview which started beside the probe would spend the same token.
+    const refreshes = [];
+    const slowIssuer = await listen(
+      createServer(async (request, response) => {
+        response.setHeader("content-type", "application/json");
+        if (request.method === "GET") return response.end(JSON.stringify({ token_endpoint: slowIssuer.url }));
+        const { authorization = "", "content-type": type } = request.headers;
+        const sent = { method: "POST", headers: { authorization, "content-type": type }, body: await text(request) };
+        await setTimeout(4000);
+        const answer = await fetch(tokenEndpoint, sent);
+        refreshes.push(answer.status);
+        response.writeHead(answer.status).end(await answer.text());
+      }),
+    );
     const config = {
-      "idp-issuer-url": issuer,
+      "idp-issuer-url": slowIssuer.url,
       "client-id": client.client_id,
       "client-secret": client.client_secret,
       "refresh-token": tokens.refresh_token,
@@ -160,5 +177,6 @@ describe("the route to a server", () => {
     await writeFile(env.KUBECONFIG, kubeconfigOf(url, chain.root.cert, { "auth-provider": { name: "oidc", config } }));
     await assertDestroys(env, existing);
     assert.ok(!(await readFile(env.KUBECONFIG, "utf8")).includes(tokens.refresh_token));
+    assert.deepEqual(refreshes, [200]);
   });
 });

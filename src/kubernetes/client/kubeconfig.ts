@@ -5,6 +5,7 @@ import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { messageOf, UnwindError } from "../../core/errors.js";
+import { isInline } from "./inline.js";
 import {
   formatKubeconfig,
   parseKubeconfig,
@@ -47,7 +48,7 @@ const unusable = (object: string, cause: string): UnwindError =>
 export async function loadAccess(selection: KubeconfigSelection, { env, dir }: ProcessContext): Promise<ClusterAccess> {
   const home = env.HOME ?? env.USERPROFILE ?? homedir();
   const given = selection.kubeconfig;
-  const inline = given !== undefined && /[\n{]/.test(given);
+  const inline = isInline(given);
   const named = given || env.KUBECONFIG || join(home, ".kube", "config");
   const source = inline ? "the kubeconfig" : `kubeconfig ${named}`;
   const files = (inline ? [] : named.split(delimiter))
@@ -55,7 +56,7 @@ export async function loadAccess(selection: KubeconfigSelection, { env, dir }: P
     .map((path) => resolve(dir, path.startsWith("~/") ? join(home, path.slice(2)) : path))
     .filter((path) => existsSync(path));
 
-  const configs = inline ? [parseOrRefuse(given, source, dir)] : await Promise.all(files.map(readKubeconfig));
+  const configs = inline ? [parseOrRefuse(named, source, dir)] : await Promise.all(files.map(readKubeconfig));
   if (configs.length === 0) {
     const pod = given ? undefined : serviceAccountOf(env);
     if (pod) return { ...pod, env, dir, inline };
