@@ -76,7 +76,11 @@ export class StateEditor {
     const guarded = this.resources.filter((it) => it.protect && !planned.has(identityOf(it)));
     if (guarded.length === 0) return;
     const blocker = protectedResources(this.stack, guarded);
-    throw new UnwindError({ ...blocker, cause: `${blocker.cause}; that was set after the plan was made` });
+    throw new UnwindError({
+      ...blocker,
+      cause: `${blocker.cause}; that was set after the plan was made`,
+      next: `${blocker.next} Force covers only what a plan has shown, so this takes a new run.`,
+    });
   }
 
   #assertAsPlanned(state: State | undefined): void {

@@ -102,7 +102,8 @@ export async function destroyWithUnwind(copy, checkout) {
     const due = renamed.length > 0 ? renamed : blockers;
     for (const blocker of report.result === "timed-out" ? [] : due) {
       const advice = adviceOf(blocker);
-      const key = JSON.stringify([advice, advice?.pulumi && blocker.component]);
+      // Advice that got past a refusal may be due once more after a failure.
+      const key = JSON.stringify([advice, advice?.pulumi && blocker.component, report.result]);
       if (!advice || followed.has(key)) continue;
       followed.add(key);
       log.push(`--- following ${JSON.stringify(advice)}\n${await follow(copy, advice, blocker, options)}`);
