@@ -6,6 +6,7 @@ import type { DestroyPreview, PreviewFailure } from "../core/plan/preview-bounds
 import { deadline } from "../core/time/deadline.js";
 import { formatDuration } from "../core/time/duration.js";
 import { previewDestroy, previewTakesLock } from "../pulumi/destroy-preview.js";
+import { supplyProviderSettings } from "../pulumi/provider-settings.js";
 import type { With } from "./context.js";
 import type { OpenedStack } from "./inspect-stacks.js";
 
@@ -30,7 +31,7 @@ export async function releaseAbandonedLocks(handle: OpenedStack["handle"]): Prom
 /** Previews the whole stack, or only these URNs and their dependents. Throws only the signal's reason. */
 export async function previewStack(
   { pulumi, options }: With<"pulumi" | "options">,
-  { handle, config }: OpenedStack,
+  { handle, config, sealed }: OpenedStack,
   signal: AbortSignal,
   targets?: readonly string[],
 ): Promise<DestroyPreview | PreviewFailure> {
@@ -38,6 +39,7 @@ export async function previewStack(
   try {
     const version = (): Promise<SemVer> => pulumi.version(signal);
     const { runProgram } = options;
+    if (runProgram && sealed) await supplyProviderSettings(handle.workspace, sealed, limit.signal);
     return await previewDestroy(handle.workspace, {
       signal: limit.signal,
       version,

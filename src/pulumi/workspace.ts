@@ -1,11 +1,12 @@
 /**
  * Where Pulumi runs for one stack, and on which settings. It runs as it would for the user: in the project's folder, on
- * the stack's own settings file. There are four exceptions:
+ * the stack's own settings file. There are five exceptions:
  *
  * - A component without a folder gets a scratch project.
  * - Where Pulumi would write to the settings file, because that is missing or names no secrets provider, it gets a
  *   byte-for-byte copy to write to. Not so where the settings may live in ESC, as a copy would replace them.
  * - On Pulumi Cloud, a destroy without the stack's own settings gets the recorded ones: see `useRecordedSettings`.
+ * - Elsewhere, one that runs the program gets its default providers' settings: see provider-settings.ts.
  * - Where the stack's own settings can't serve a destroy, it gets placeholders: see `usePlaceholders`.
  */
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
@@ -46,6 +47,8 @@ export class Workspace {
   isDestroyed = false;
   /** The secrets provider of the state as last read. */
   secretsProvider: State["secrets_providers"];
+  /** The path of a file that serves for as long as the stack has no settings of its own. */
+  providerSettings: string | undefined;
   #scratch: Promise<string> | undefined;
   #placeholders: string | undefined;
   #recorded: Promise<RecordedSettings | undefined> | undefined;
@@ -155,6 +158,7 @@ export class Workspace {
   ): Promise<T> {
     if (this.#placeholders !== undefined) return operation(this.#placeholders);
     const own = await this.settings();
+    if (!own && this.providerSettings) return operation(this.providerSettings);
     if (!own && Object.keys(recorded).length > 0) {
       return operation(await this.scratchFile("recorded.yaml", settingsText(recorded)));
     }

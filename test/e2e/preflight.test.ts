@@ -142,4 +142,23 @@ describe("preflight", () => {
     const done = await world.destroy({ config, only: ["app"], runProgram: true });
     assert.deepEqual([done.exitCode, ran, await admin.groups(realm)], [0, ["farewell"], []]);
   });
+
+  it("runs a program that has no settings file on the default provider's recorded settings, secrets too", async () => {
+    const world = await createWorld();
+    const realm = await admin.newRealm();
+    const { url, username, password } = world.servers.keycloak;
+    const ran = [];
+    const program = async () => {
+      const afterDelete = [new pulumi.ResourceHook("farewell", () => void ran.push("farewell"))];
+      new keycloak.Group("hooked", { realmId: realm, name: "hooked" }, { hooks: { afterDelete } });
+    };
+    await world.up("app", nothing);
+    await world.pulumi("app", ["config", "set", "--secret", "keycloak:password", password, "--stack", "dev"]);
+    const settings = { "keycloak:url": url, "keycloak:username": username, "keycloak:clientId": "admin-cli" };
+    await world.up("app", program, { config: settings });
+    assert.deepEqual(await admin.groups(realm), ["hooked"]);
+
+    const done = await world.destroy({ config: { components: { app: { program } } }, runProgram: true });
+    assert.deepEqual([blockers(done), ran, await admin.groups(realm)], [[], ["farewell"], []]);
+  });
 });
