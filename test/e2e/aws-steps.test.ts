@@ -580,13 +580,24 @@ describe("AWS checks and steps", function () {
       const prepared = await prepare([...entries, { type: "aws:lb/targetGroup:TargetGroup", id: managed }], {
         deleteTimeoutMs: 1,
       });
-      await assert.rejects(prepared.run(/load balancers/), ({ code, message }) => {
+      await assert.rejects(prepared.run(/load balancers/), ({ code, message, next }) => {
         assert.equal(code, "aws-balancers-remain");
+        assert.match(next, /^Delete the Services/);
         assert.deepEqual(
           [...awaited, ...others].filter((id) => message.includes(id)),
           awaited,
         );
         return true;
+      });
+    });
+
+    it("doesn't send the user into a cluster that is gone to delete its load balancers", async () => {
+      await network.balancer(tagsBy.balancerController(name));
+      await aws.eks.deleteCluster({ name });
+      const prepared = await prepare(entries, { deleteTimeoutMs: 1 });
+      await assert.rejects(prepared.run(/load balancers/), {
+        code: "aws-balancers-remain",
+        next: /^The cluster is gone.*--force leftovers/,
       });
     });
 

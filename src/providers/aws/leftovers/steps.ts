@@ -64,7 +64,9 @@ export function awaitLoadBalancersStep({ access, cluster, ids }: SweepTarget, cl
           code: "aws-balancers-remain",
           object: `cluster ${cluster.name}`,
           cause: `AWS still shows ${truncateList(left, 10)}`,
-          next: "Delete the Services and Ingresses behind them while their controller runs, and run the command again; or pass --force leftovers.",
+          next: gone
+            ? "The cluster is gone, so no controller will delete them. Run the command again with --force leftovers, or delete them in AWS first."
+            : "Delete the Services and Ingresses behind them while their controller runs, and run the command again; or pass --force leftovers.",
           force: "leftovers",
         });
       }
