@@ -36,7 +36,6 @@ describe("the guides' commands", () => {
       for (const [index, plugin] of plugins.entries()) {
         await Promise.all([join(plugin, ".."), "node_modules"].map((it) => mkdir(join(world.dir, it))));
         await symlink(ROOT, join(world.dir, "node_modules/pulumi-unwind"));
-        await writeFile(join(world.dir, "package.json"), '{ "type": "module" }');
         await writeFile(join(world.dir, plugin), blocks("ts")[index]);
       }
 
