@@ -60,13 +60,13 @@ describe("a stack's entries", function () {
     });
     const claim = k.claim(space, "data");
     const [wayIn, behind] = [k.balancer(space, "way-in"), k.configMap("default", `${name}-behind`)];
-    const theirs = k.deployment("default", name);
+    const [theirs, vanished] = [k.deployment("default", name), k.configMap("default", `${name}-vanished`)];
     const seen = {};
     let report;
 
     before(async () => {
       await open();
-      await api.create(theirs);
+      await api.create(theirs, vanished);
       await world.up("apps", async () => {
         const declare = declarer({ kubeconfig: kube.kubeconfig });
         const { provider } = declare;
@@ -95,7 +95,9 @@ describe("a stack's entries", function () {
         };
         const spec = { template: { spec: { containers: [{ name: "main", image: "patched" }] } } };
         new k8s.apps.v1.DeploymentPatch("image", { metadata, spec }, { provider });
+        new k8s.core.v1.ConfigMapPatch("flag", { metadata: vanished.metadata, data: { flag: "on" } }, { provider });
       });
+      await api.remove(vanished);
       const { apiVersion, kind, metadata } = await api.get(composite);
       const ownerReferences = [{ apiVersion, kind, name, uid: metadata.uid, blockOwnerDeletion: true }];
       // The garbage collector learns of a new kind within half a minute, and this probe shows when it has.
@@ -132,6 +134,10 @@ describe("a stack's entries", function () {
       assert.match(retained[0], /^Deployment default\/order-\w+: its patch can't be undone.*containers\[0\].image/);
       assert.match(retained[1], /^Namespace kube-system: /);
       assert.ok(await api.intact(theirs));
+    });
+
+    it("doesn't bring back a deleted object by undoing its patch", async () => {
+      assert.equal(await api.exists(vanished), false);
     });
   });
 

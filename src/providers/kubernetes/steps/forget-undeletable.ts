@@ -3,13 +3,15 @@
  *
  * - A namespace that Kubernetes can't do without, and a patch that owns a required field. No right helps, so the object
  *   stays and its entry is dropped.
+ * - A patch whose object is gone. Pulumi undoes a patch with an apply, which would create the object, so its entry is
+ *   dropped.
  * - An object that these credentials may not delete. That is a blocker.
  */
 import { groupBy } from "../../../core/collections/groups.js";
 import type { Blocker } from "../../../core/errors.js";
 import type { ProviderStep, RemainingResource } from "../../../core/provider/provider.js";
 import { textAt } from "../../../core/state/properties.js";
-import { isDeleted, labelOf } from "../../../core/state/state.js";
+import { hasDeleteHook, isDeleted, labelOf } from "../../../core/state/state.js";
 import { truncateList } from "../../../core/text.js";
 import { hasStatus } from "../../../kubernetes/client/client.js";
 import { findKind, resourceOf, type Cluster } from "../../../kubernetes/client/discovery.js";
@@ -30,7 +32,7 @@ export async function planUndeletableEntries(
     ({ resource, release }) => !release && isDeleted(resource) && !resource.deletedWith,
   );
   const [reasons, blockers] = await Promise.all([
-    Promise.all(records.map((record) => whyNeverDeleted(cluster, record))),
+    Promise.all(records.map((record) => whyNeverDeleted(cluster, live, record))),
     missingRights(
       cluster,
       live.objects.owned.map(({ object }) => object),
@@ -56,9 +58,19 @@ export async function planUndeletableEntries(
   ];
 }
 
-async function whyNeverDeleted(cluster: Cluster, record: RecordedObject): Promise<string | undefined> {
-  if (record.onDestroy === "patched") return whyPatchStays(cluster, record);
-  return isPermanent(record) ? "Kubernetes doesn't allow deleting this namespace" : undefined;
+async function whyNeverDeleted(
+  cluster: Cluster,
+  { proven, objects }: LiveResources["live"],
+  record: RecordedObject,
+): Promise<string | undefined> {
+  if (record.onDestroy !== "patched") {
+    return isPermanent(record) ? "Kubernetes doesn't allow deleting this namespace" : undefined;
+  }
+  // Only Pulumi can run a delete hook.
+  if (proven && objects.absent.includes(record) && !hasDeleteHook(record.resource)) {
+    return "it is gone, and undoing its patch would create it again";
+  }
+  return whyPatchStays(cluster, record);
 }
 
 /** Pulumi undoes a patch by applying an empty object as the patch's field manager. This is a dry run of that request. */
