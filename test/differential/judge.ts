@@ -12,14 +12,15 @@ function ownerOf(scenario, key) {
   return words.map((id) => resourceOf(scenario, id)).find(Boolean);
 }
 
-/** Whether the user has asked Pulumi not to delete it. Children inherit these options. */
-function isSpared(scenario, resource) {
+/** For the options that children inherit. */
+function hasOption(scenario, resource, option) {
   if (!resource) return false;
-  return (
-    Boolean(resource.retainOnDelete || resource.deletedWith) ||
-    isSpared(scenario, resourceOf(scenario, resource.parent))
-  );
+  return Boolean(resource[option]) || hasOption(scenario, resourceOf(scenario, resource.parent), option);
 }
+
+/** Whether the user has asked Pulumi not to delete it. */
+const isSpared = (scenario, resource) =>
+  ["retainOnDelete", "deletedWith"].some((option) => hasOption(scenario, resource, option));
 
 const isRemade = (scenario, key) =>
   scarsOf(scenario, "remadeByHand").some(({ resource }) => resource === ownerOf(scenario, key)?.id);
@@ -97,10 +98,12 @@ function judgeResult(scenario, before, plain, { attempts, live, recorded, hooks 
   ];
   if (!plain.finished) return faults;
 
-  // The manual's drain removes, and names, webhooks that no stack owns and that call a Service in scope.
+  // The manual's drain removes, and names, webhooks that call a Service in scope and that no stack retains.
+  const removals = attempts.flatMap(({ notes }) => notes).filter((note) => note.startsWith("Removed webhook"));
   const isDrained = (key) =>
-    key === "ValidatingWebhookConfiguration bystander" &&
-    attempts.some(({ notes }) => notes.some((note) => note.includes("bystander")));
+    key.startsWith("ValidatingWebhookConfiguration ") &&
+    !hasOption(scenario, ownerOf(scenario, key), "retainOnDelete") &&
+    removals.some((note) => wordsOf(note).includes(key.split(" ").at(-1)));
   // Pulumi deletes by name. unwind refuses to delete someone else's object of that name, and says how to leave it.
   const isNamesake = (key) => isRemade(scenario, key) && attempts.some(({ result }) => result === "refused");
   // No delete, and so no hook, is due for something that was already gone.

@@ -174,6 +174,23 @@ describe("the differential run's judge", () => {
     assert.deepEqual(faultsOf({ ...remade, attempts: [attempt("refused"), attempt("succeeded")] }), []);
   });
 
+  it("lets the drain remove a webhook, but only one that it names and that isn't retained", () => {
+    const webhook = live("ValidatingWebhookConfiguration webhook1");
+    const named = ["Removed webhook check.example.com of ValidatingWebhookConfiguration diff-webhook1"];
+    const faultsWith = (options, notes) =>
+      judge(
+        { stacks: [{ name: "base", resources: [{ id: "webhook1", kind: "webhook", ...options }] }] },
+        {
+          before: webhook,
+          plain: { finished: true, remedies: [], live: webhook, hooks: [] },
+          unwind: { attempts: [attempt("succeeded", { notes })], live: {}, recorded: [], hooks: [] },
+        },
+      ).map(({ kind }) => kind);
+    assert.deepEqual(faultsWith({ deletedWith: "namespace2" }, named), []);
+    assert.deepEqual(faultsWith({ deletedWith: "namespace2" }, []), ["deletes what Pulumi leaves"]);
+    assert.deepEqual(faultsWith({ retainOnDelete: true }, named), ["deletes what Pulumi leaves"]);
+  });
+
   it("reads a command out of a next step, and finds none in a dead end", () => {
     assert.deepEqual(adviceOf({ next: "`pulumi state delete 'urn:a b'` leaves it alone." }), {
       pulumi: ["state", "delete", "urn:a b"],
